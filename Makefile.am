@@ -1,0 +1,53 @@
+# One non-recursive build, with a fragment in each folder.  The build tree has the layout of an
+# installed one (bin/, libexec/porel/), so that its programs run in place.
+
+ACLOCAL_AMFLAGS = -I .aux/m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/cs/include \
+	$(patsubst -I%,-isystem %,$(GLIB_CFLAGS) $(GIO_CFLAGS) $(JSON_CFLAGS)) $(SQLITE_CFLAGS) \
+	-DPOREL_LIBEXECDIR='"$(pkglibexecdir)"'
+# -fPIC: the same objects make a program and its fiber module.
+AM_CFLAGS = -std=c11 -fPIC -fno-semantic-interposition $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
+AM_LDFLAGS = -Wl,--as-needed
+
+# PROGRAM.so is the fiber form of PROGRAM.  It takes the cs_ functions from the simulator.
+MODULE_FLAGS = $(AM_LDFLAGS) -XCClinker -shared -Wl,-z,now
+# Bundled programs link CS1 statically: they start faster, and need no libtool wrapper.
+CLIENT_LIBS = cs/libclient.la $(GLIB_LIBS)
+
+examplesdir = $(pkglibdir)/examples
+porelincludedir = $(includedir)/porel
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+examples_PROGRAMS =
+examples_DATA =
+check_PROGRAMS =
+check_LIBRARIES =
+EXTRA_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+noinst_LIBRARIES =
+porelinclude_HEADERS =
+pkgconfig_DATA =
+dist_pkgdata_DATA =
+dist_man_MANS =
+BUILT_SOURCES =
+CLEANFILES = $(examples_DATA) $(pkgconfig_DATA)
+EXTRA_DIST = LICENSE README.md docs quickstart
+
+%.pc: %.pc.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|[@]prefix@|$(prefix)|' -e 's|[@]libdir@|$(libdir)|' \
+	  -e 's|[@]includedir@|$(includedir)|' -e 's|[@]VERSION@|$(VERSION)|' $< >$@
+
+include x25sim/Makefile.inc
+include transport/Makefile.inc
+include session/Makefile.inc
+include cs/Makefile.inc
+include apps/common/Makefile.inc
+include apps/pubsub/Makefile.inc
+include apps/names/Makefile.inc
+include apps/clearinghouse/Makefile.inc
+include apps/examples/Makefile.inc
+include apps/porel/Makefile.inc
+include tests/Makefile.inc

@@ -1,0 +1,35 @@
+AC_PREREQ([2.69])
+AC_INIT([porel], [1.0.0])
+AC_CONFIG_SRCDIR([cs/include/porel/cs.h])
+AC_CONFIG_AUX_DIR([.aux])
+AC_CONFIG_MACRO_DIRS([.aux/m4])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+
+PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.74])
+PKG_CHECK_MODULES([GIO], [gio-unix-2.0 >= 2.74])
+PKG_CHECK_MODULES([JSON], [json-glib-1.0 >= 1.6])
+PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.35])
+PKG_CHECK_MODULES([CHECK], [check >= 0.15], [],
+                  [AC_MSG_WARN([Check is missing, so `make check' will not work])])
+PKG_INSTALLDIR
+
+dnl Debian's pytest belongs to Debian's Python, whatever comes first on PATH.
+AC_PATH_PROGS([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+AS_IF([test "$enable_sanitizers" = yes],
+      [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"])
+AC_SUBST([SANITIZER_FLAGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,1 @@
+porelinclude_HEADERS += cs/include/porel/cs.h cs/include/porel/cs-variant.h

@@ -1,0 +1,54 @@
+"""What the tests share: where things are, and how to run porel."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("POREL_BUILD", SOURCE / "build"))
+POREL = BUILD / "bin/porel"
+EXAMPLES = BUILD / "examples"
+PROGRAMS = BUILD / "tests/programs"
+CFLAGS = os.environ.get("POREL_CFLAGS", "").split()
+SANITIZED = bool(CFLAGS)
+
+# Only a guard against hangs; no test depends on speed.
+HANG = 3600 if os.environ.get("POREL_EFFORT") == "full" else 300
+
+
+def effort(quick, normal, full):
+    """Chooses a size by POREL_EFFORT."""
+    return {"quick": quick, "normal": normal, "full": full}[
+        os.environ.get("POREL_EFFORT", "normal")
+    ]
+
+
+def execute(*command, **options):
+    """Runs a command and captures its output as text, byte for byte."""
+    return subprocess.run(
+        [str(word) for word in command],
+        capture_output=True,
+        encoding="utf-8",
+        errors="surrogateescape",
+        timeout=HANG,
+        check=False,
+        **options,
+    )
+
+
+def porel(*arguments, status=0, **options):
+    """Runs porel, and checks its exit status unless that is None."""
+    result = execute(POREL, *arguments, **options)
+    assert status in (None, result.returncode), f"exit {result.returncode}\n{result.stderr}"
+    return result
+
+
+def read_trace(path):
+    with open(path, encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def select(events, **fields):
+    """The events that have all these values."""
+    return [e for e in events if all(e.get(key) == value for key, value in fields.items())]

@@ -1,0 +1,17 @@
+"""Runs each Check program."""
+
+import os
+
+import pytest
+
+from harness import BUILD, execute
+
+PROGRAMS = sorted(p.name for p in (BUILD / "tests/unit").glob("test-*") if not p.suffix)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_check_program(name, tmp_path):
+    # Check's own time limit would make these timed tests.
+    environment = {**os.environ, "CK_DEFAULT_TIMEOUT": "0"}
+    result = execute(BUILD / "tests/unit" / name, cwd=tmp_path, env=environment)
+    assert result.returncode == 0, result.stdout + result.stderr

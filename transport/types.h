@@ -1,0 +1,83 @@
+/* Names and settings that the transport shares with the layers above it. */
+#pragma once
+
+#include <glib.h>
+
+typedef gint64 TransportTime; /* microseconds */
+#define TRANSPORT_NEVER G_MAXINT64
+#define TRANSPORT_AUTO 0
+
+#define TRANSPORT_PNAME_SIZE 64
+#define TRANSPORT_ANY_CNO 0U
+#define TRANSPORT_MAX_MESSAGE ((gsize) 256 * 1024 * 1024)
+
+typedef struct
+{
+  guint16 node;
+  char pname[TRANSPORT_PNAME_SIZE];
+  guint32 cno;
+} TransportAddress;
+
+typedef enum
+{
+  PDU_CONRQ,
+  PDU_CONAC,
+  PDU_CONRJ,
+  PDU_CLRRQ,
+  PDU_CLRAC,
+  PDU_DATA,
+  PDU_FBEGIN,
+  PDU_FEND,
+  PDU_ACK,
+  PDU_ACACK,
+  PDU_RESYN,
+  PDU_N_KINDS
+} PduKind;
+
+typedef enum
+{
+  TRANSPORT_NONE,
+  TRANSPORT_CRQ,
+  TRANSPORT_CACC,
+  TRANSPORT_TBM,
+  TRANSPORT_TBMA,
+  TRANSPORT_CONN,
+  TRANSPORT_RF,
+  TRANSPORT_DRQ,
+  TRANSPORT_DACC,
+  TRANSPORT_RDRG,
+  TRANSPORT_RDAC,
+  TRANSPORT_DRQRDRG,
+  TRANSPORT_DRQAC_C, /* drqac, awaiting clrac */
+  TRANSPORT_DRQAC_T, /* drqac, awaiting t2 */
+  TRANSPORT_N_STATES
+} TransportState;
+
+typedef enum
+{
+  TRANSPORT_RECOVERY_PAPER,
+  TRANSPORT_RECOVERY_FAST
+} TransportRecovery;
+
+#define TRANSPORT_MIN_PDU_SIZE 16
+#define TRANSPORT_MAX_PDU_SIZE 65536
+#define TRANSPORT_MAX_WINDOW 4096
+
+typedef struct
+{
+  TransportTime t1; /* or TRANSPORT_AUTO */
+  TransportTime t2; /* or TRANSPORT_AUTO */
+  guint retries;
+  TransportTime keepalive; /* or TRANSPORT_NEVER */
+  guint pdu_size;          /* the most user bytes in one data PDU */
+  guint window;
+  TransportRecovery recovery;
+} TransportConfig;
+
+/* The paper's spellings.  No record is "-", and both drqac states are "drqac". */
+const char *pdu_kind_name (PduKind kind);
+const char *transport_state_name (TransportState state);
+
+/* Reads a PDU's kind and number without checking it, for fault rules.  The number of an ack or
+ * resyn is the one it names.  Returns FALSE if @nsdu is too short to be a PDU. */
+gboolean pdu_peek (const guint8 *nsdu, gsize size, PduKind *kind, guint64 *seq);
