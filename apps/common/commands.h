@@ -1,0 +1,47 @@
+/* Reads a command file as lines of words, however an editor or a PDF viewer left it.
+ *
+ * Lines end in LF, CRLF or CR.  Words are parted by spaces, tabs and no-break spaces, and keep
+ * their bytes, which need not be UTF-8.  Byte-order marks and blank lines are skipped. */
+#pragma once
+
+#include <glib.h>
+
+#define COMMANDS_MAX_LINE (1024 * 1024)
+#define COMMANDS_MAX_FILE (256 * 1024 * 1024)
+
+typedef enum
+{
+  COMMANDS_PLAIN = 0,
+  COMMANDS_COMMENTS = 1 << 0, /* a word that starts with # begins a comment */
+  COMMANDS_QUOTES = 1 << 1,   /* "two words" is one word, in which \" and \\ are escapes */
+  COMMANDS_QUIET = 1 << 2,    /* prints no rejection or warning: for a plan's first look */
+} CommandsFlags;
+
+typedef struct
+{
+  guint line;    /* from 1 */
+  guint n_words; /* at least 1 */
+  char **words;  /* ends in NULL */
+} Command;
+
+typedef struct _Commands Commands;
+
+/* Refuses a file that is unreadable, UTF-16, binary or over a limit.  Messages call it @shown. */
+Commands *commands_open (const char *path, const char *shown, CommandsFlags flags, GError **error);
+void commands_free (Commands *self);
+
+/* The next line that has words, valid until the next call; NULL at the end.  A line with a badly
+ * quoted word is rejected here, and skipped. */
+const Command *commands_next (Commands *self);
+
+/* Print "FILE:LINE: reason" and "FILE:LINE: warning: reason" on standard error, about the last
+ * line that commands_next gave. */
+void commands_reject (Commands *self, const char *format, ...) G_GNUC_PRINTF (2, 3);
+void commands_warn (Commands *self, const char *format, ...) G_GNUC_PRINTF (2, 3);
+
+guint commands_n_rejected (const Commands *self);
+
+/* Whether @word is the ASCII @keyword, whatever its case and accents. */
+gboolean commands_word_is (const char *word, const char *keyword);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Commands, commands_free)
