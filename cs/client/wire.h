@@ -1,0 +1,99 @@
+/* What CS1 and its node say to each other: a byte stream in the host's own byte order, through a
+ * mailbox in shared memory or through a socket.
+ *
+ * CS1 sends a request and waits for its reply.  A reply may bring hints, from which CS1 can tell
+ * the result of later calls; it then only posts those, and keeps running. */
+#pragma once
+
+#include <porel/cs.h>
+
+#define WIRE_VERSION 1
+
+typedef enum
+{
+  WIRE_HELLO, /* cno: WIRE_VERSION; a name, or nothing -> WireWelcome */
+  WIRE_BEGIN, /* the name, or nothing -> CsAddress */
+  WIRE_END,
+  WIRE_CONNECT, /* CsAddress */
+  WIRE_DISCONNECT,
+  WIRE_TRANSMIT,   /* the message; may be posted */
+  WIRE_AWAIT,      /* -> the message; may be posted */
+  WIRE_AWAITL,     /* CsCnos -> the message */
+  WIRE_TRANSMITF,  /* an absolute path */
+  WIRE_AWAITF,     /* an absolute path */
+  WIRE_INFORMC,    /* -> CsConnectionInfo */
+  WIRE_INFORMN,    /* cno: the node -> CsNodeInfo */
+  WIRE_NEXT_EVENT, /* -> CsEvent */
+  WIRE_REJECT,     /* CsAddress */
+  WIRE_NEW_CNO,    /* -> cno */
+  WIRE_SPAWN,      /* cno: the node; the name and the arguments, each ending in a zero byte */
+  WIRE_SLEEP,
+  WIRE_NODE_DIR, /* -> a path */
+  WIRE_LOG,      /* the text; posted */
+  WIRE_NOTE,     /* key, a zero byte, value; posted */
+  WIRE_INJECT,   /* the rule */
+  WIRE_FAIL,     /* place, a zero byte, condition */
+  WIRE_N_OPS
+} WireOp;
+
+/* The most bytes after any request but TRANSMIT. */
+#define WIRE_MAX_ARGUMENT ((size_t) 4 * 1024 * 1024)
+
+typedef struct
+{
+  uint32_t op;
+  uint32_t posted; /* gets no reply */
+  uint32_t cno;
+  uint32_t size; /* of what follows */
+  CsTime wait;
+} WireRequest;
+
+typedef struct
+{
+  uint32_t status;
+  uint32_t error; /* errno, with CS_FILE_ERROR */
+  uint32_t cno;
+  uint32_t size;       /* of the result, which follows */
+  uint32_t hints_size; /* of the hints, which follow that: nothing, or WireHints and previews */
+  uint32_t unused;
+  CsTime now;
+} WireReply;
+
+typedef struct
+{
+  uint64_t seed;
+  CsAddress self;
+  uint32_t unused[2];
+} WireWelcome;
+
+#define WIRE_CREDITS 4
+#define WIRE_MAX_HINTS 32768
+
+/* Followed by the first messages that wait on preview_cno, each a uint32_t size and its bytes. */
+typedef struct
+{
+  struct
+  {
+    CsCno cno;
+    uint32_t slots;
+  } credits[WIRE_CREDITS];
+  CsCno preview_cno;
+} WireHints;
+
+#define MAILBOX_VARIABLE "POREL_MAILBOX"
+#define MAILBOX_CAPACITY (256 * 1024 - 16)
+
+typedef enum
+{
+  MAILBOX_GUEST,
+  MAILBOX_SIMULATOR
+} MailboxTurn;
+
+/* Whoever has the turn reads all that is in it before writing. */
+typedef struct
+{
+  _Atomic uint32_t turn; /* a futex */
+  uint32_t size;
+  uint32_t unused[2];
+  uint8_t bytes[MAILBOX_CAPACITY];
+} Mailbox;

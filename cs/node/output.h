@@ -1,0 +1,17 @@
+/* An output file that appears whole or not at all.  A device or pipe is written in place. */
+#pragma once
+
+#include <glib.h>
+#include <stdio.h>
+
+typedef struct Output Output;
+
+/* Fails at once if @path could not be written later.  Failures here also set errno. */
+Output *output_open (const char *path, GError **error);
+FILE *output_stream (Output *self);
+/* Reports any failed write to the stream.  The stream is closed either way. */
+gboolean output_commit (Output *self, GError **error);
+/* Without a commit, leaves what was at the path before. */
+void output_free (Output *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Output, output_free)

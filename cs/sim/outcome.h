@@ -1,0 +1,48 @@
+/* How a run ended. */
+#pragma once
+
+#include "x25sim/clock.h"
+
+#include <stdio.h>
+
+typedef enum
+{
+  VERDICT_PASSED,
+  VERDICT_PROCESS_FAILED,
+  VERDICT_DEADLOCK,
+  VERDICT_INVARIANT,
+  VERDICT_CHECK,
+  VERDICT_TIME_LIMIT,
+  VERDICT_INTERRUPTED,
+  VERDICT_N
+} Verdict;
+
+typedef struct
+{
+  Verdict verdict;
+  /* One line without times or counts, so that runs which fail alike have the same; "" if none. */
+  char *cause;
+  char *detail; /* more lines, or NULL */
+  SimTime failed_at;
+  gboolean rejected; /* the driver of a command file rejected some commands */
+
+  guint64 seed;
+  SimTime simulated;
+  guint64 processes;
+  guint64 messages; /* messages and files taken by applications */
+  guint64 bytes;    /* in those */
+  guint64 pdus_sent;
+  guint64 pdus_dropped;
+  guint64 pdus_resent;
+  guint64 timeouts;
+  guint64 give_ups;
+} Outcome;
+
+const char *verdict_name (Verdict verdict);
+void outcome_clear (Outcome *self);
+
+/* The --stats object. */
+void outcome_write_json (const Outcome *self, FILE *stream);
+void outcome_write_summary (const Outcome *self, FILE *stream);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Outcome, outcome_clear)

@@ -1,0 +1,16 @@
+/* Numbers, durations and rates as scenarios and fault rules spell them. */
+#pragma once
+
+#include "x25sim/clock.h"
+
+/* 100 years: sums of a few durations cannot overflow. */
+#define UNITS_MAX_DURATION (G_GINT64_CONSTANT (100) * 365 * 24 * 3600 * G_USEC_PER_SEC)
+
+gboolean units_parse_count (const char *text, guint64 least, guint64 most, guint64 *count,
+                            GError **error);
+/* "forever" gives SIM_NEVER. */
+gboolean units_parse_duration (const char *text, SimTime *duration, GError **error);
+gboolean units_parse_rate (const char *text, gint64 *rate, GError **error);
+
+/* Exact, and in the form that units_parse_duration reads: "1.5s", "20ms". */
+char *units_format_duration (SimTime duration);
