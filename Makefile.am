@@ -44,6 +44,7 @@ include x25sim/Makefile.inc
 include transport/Makefile.inc
 include session/Makefile.inc
 include cs/Makefile.inc
+include cs/sim/faults/Makefile.inc
 include apps/common/Makefile.inc
 include apps/pubsub/Makefile.inc
 include apps/names/Makefile.inc

@@ -71,6 +71,7 @@ const char *sim_directories (Sim *self, GError **error);
 
 const Scenario *sim_scenario (const Sim *self);
 SimClock *sim_clock (Sim *self);
+X25Network *sim_network (Sim *self);
 /* NULL if there is none. */
 X25Station *sim_station (Sim *self, guint16 node);
 X25Line *sim_trunk (Sim *self, const char *a, const char *b);
@@ -88,7 +89,8 @@ gboolean sim_crash (Sim *self, guint16 node);
 gboolean sim_restart (Sim *self, guint16 node);
 /* As death by a signal, but no failure.  @process is freed. */
 void sim_kill (SimProcess *process);
-/* The process does not run before @until; its node goes on. */
+/* The process does not run before @until, which may be SIM_NEVER, nor before an earlier pause
+ * ends; its node goes on. */
 void sim_pause (SimProcess *process, SimTime until);
 
 /* Returns: (transfer container): the live SimProcesses, by serial. */
