@@ -3,4 +3,15 @@
 noinst_LIBRARIES += apps/common/libcommon.a
 apps_common_libcommon_a_SOURCES = apps/common/plan.h \
 	apps/common/commands.c apps/common/commands.h \
-	apps/common/link.c apps/common/link.h
+	apps/common/duration.c apps/common/duration.h \
+	apps/common/link.c apps/common/link.h \
+	apps/common/rpc.c apps/common/rpc.h apps/common/rpc-wire.h \
+	apps/common/store.c apps/common/store.h
+
+# The blocking half of rpc.h is a libtool library, as installed client libraries contain it.
+noinst_LTLIBRARIES += apps/common/librpc-client.la
+apps_common_librpc_client_la_SOURCES = apps/common/rpc-client.c
+
+check_PROGRAMS += tests/unit/test-store
+tests_unit_test_store_SOURCES = tests/unit/test-store.c
+tests_unit_test_store_LDADD = apps/common/libcommon.a $(UNIT_LIBS) $(SQLITE_LIBS)

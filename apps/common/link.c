@@ -191,6 +191,20 @@ link_close (Link *self)
 }
 
 void
+link_abort (Link *self)
+{
+  link_free (self);
+}
+
+gboolean
+link_is_connected (const Link *self)
+{
+  CsConnectionInfo info;
+
+  return cs_informc (self->cno, &info) == CS_OK && info.state != CS_CONNECTION_CONNECTING;
+}
+
+void
 link_set_handlers (Link *self, const LinkHandlers *handlers, gpointer data)
 {
   self->handlers = handlers;

@@ -58,6 +58,12 @@ void link_send (Link *self, GVariant *message);
  * callbacks.  Does nothing inside the link's own `closed`. */
 void link_close (Link *self);
 
+/* Like link_close, but drops the outbox.  Not for use inside the link's own `closed`. */
+void link_abort (Link *self);
+
+/* Whether the peer has accepted the connection. */
+gboolean link_is_connected (const Link *self);
+
 /* Gives this link other callbacks than the hub's. */
 void link_set_handlers (Link *self, const LinkHandlers *handlers, gpointer data);
 
