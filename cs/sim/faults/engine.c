@@ -99,13 +99,20 @@ begin (gpointer data)
     start (self, self->rules->pdata[i]);
 }
 
+/* cs_spawn may have made it. */
+static gboolean
+has_node (gpointer sim, guint16 node)
+{
+  return sim_station (sim, node) != NULL;
+}
+
 static Rule *
 add (Faults *self, const char *text, GError **error)
 {
   const Scenario *scenario = sim_scenario (self->sim);
   g_autoptr (Rule) rule = rule_parse (text, error);
 
-  if (rule == NULL || !rule_check (rule, scenario, error))
+  if (rule == NULL || !rule_check (rule, scenario, self->begun ? has_node : NULL, self->sim, error))
     return NULL;
   if (self->rules->len == RULE_MAX_RULES)
     return (void) SIM_REFUSE (error, "a run takes at most %d rules", RULE_MAX_RULES), NULL;
@@ -169,8 +176,8 @@ faults_free (Faults *self)
   static const SimFaultOps none;
 
   sim_set_faults (self->sim, &none, NULL);
-  while (self->tasks.head != NULL)
-    task_free (self->tasks.head->data);
+  while (!g_queue_is_empty (&self->tasks))
+    task_free (g_queue_peek_head (&self->tasks));
   g_clear_pointer (&self->filter, filter_free);
   g_clear_pointer (&self->fired, g_ptr_array_unref);
   g_ptr_array_unref (self->halts);

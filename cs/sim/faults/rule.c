@@ -401,31 +401,41 @@ split_words (const char *text, GError **error)
   return words;
 }
 
+static gboolean
+parse_words (Rule *self, char **words, GError **error)
+{
+  gint64 verb = 0;
+
+  if (!parse_word (words[0], verb_word, &verb, error))
+    return FALSE;
+  self->verb = verb;
+  for (char **word = words + 1; *word != NULL; word++)
+    if (!parse_setting (self, *word, error))
+      return FALSE;
+  return check_keys (self, error) && check_values (self, error);
+}
+
 Rule *
 rule_parse (const char *text, GError **error)
 {
   g_auto (GStrv) words = split_words (text, error);
-  g_autoptr (Rule) self = g_new0 (Rule, 1);
-  gint64 verb = 0;
+  Rule *self = g_new0 (Rule, 1);
 
-  if (words == NULL || !parse_word (words[0], verb_word, &verb, error))
-    return NULL;
-
-  self->verb = verb;
   self->chance = 1;
   self->value[RULE_PDU] = (1 << PDU_N_KINDS) - 1;
   self->value[RULE_UNTIL] = self->value[RULE_FOR] = SIM_NEVER;
   self->value[RULE_NTH] = 1;
-  for (char **word = words + 1; *word != NULL; word++)
-    if (!parse_setting (self, *word, error))
-      return NULL;
-  return check_keys (self, error) && check_values (self, error) ? g_steal_pointer (&self) : NULL;
+  if (words != NULL && parse_words (self, words, error))
+    return self;
+  rule_free (self);
+  return NULL;
 }
 
 static gboolean
-check_node (const Scenario *scenario, guint16 node, GError **error)
+check_node (const Scenario *scenario, RuleNodeFunc exists, gpointer data, guint16 node,
+            GError **error)
 {
-  return scenario_find_node (scenario, node) != NULL
+  return scenario_find_node (scenario, node) != NULL || (exists != NULL && exists (data, node))
          || SIM_REFUSE (error, "there is no node %u", node);
 }
 
@@ -445,15 +455,17 @@ rule_find_trunk (const Rule *self, const Scenario *scenario)
 }
 
 gboolean
-rule_check (const Rule *self, const Scenario *scenario, GError **error)
+rule_check (const Rule *self, const Scenario *scenario, RuleNodeFunc exists, gpointer data,
+            GError **error)
 {
   static const RuleKey node_keys[] = { RULE_NODE, RULE_FROM, RULE_TO };
 
   for (guint i = 0; i < G_N_ELEMENTS (node_keys); i++)
-    if (rule_has (self, node_keys[i]) && !check_node (scenario, self->value[node_keys[i]], error))
+    if (rule_has (self, node_keys[i])
+        && !check_node (scenario, exists, data, self->value[node_keys[i]], error))
       return FALSE;
   for (guint i = 0; self->nodes != NULL && i < self->nodes->len; i++)
-    if (!check_node (scenario, g_array_index (self->nodes, guint16, i), error))
+    if (!check_node (scenario, exists, data, g_array_index (self->nodes, guint16, i), error))
       return FALSE;
   return self->trunk == NULL || rule_find_trunk (self, scenario) != NULL
          || SIM_REFUSE (error, "there is no trunk between \"%.40s\" and \"%.40s\"", self->trunk[0],

@@ -81,8 +81,10 @@ typedef struct
 
 Rule *rule_parse (const char *text, GError **error);
 void rule_free (Rule *self);
-/* Refuses nodes and trunks that @scenario lacks. */
-gboolean rule_check (const Rule *self, const Scenario *scenario, GError **error);
+/* Refuses nodes and trunks that @scenario lacks.  @exists, if not NULL, knows of further nodes. */
+typedef gboolean (*RuleNodeFunc) (gpointer data, guint16 node);
+gboolean rule_check (const Rule *self, const Scenario *scenario, RuleNodeFunc exists, gpointer data,
+                     GError **error);
 /* One spelling for each meaning, which rule_parse reads. */
 char *rule_format (const Rule *self);
 

@@ -1,0 +1,122 @@
+#include "cs/sim/faults/file.h"
+
+#include "cs/sim/error.h"
+#include "cs/sim/faults/rule.h"
+#include "cs/sim/units.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define HEADER "# porel saved faults:"
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+typedef struct
+{
+  const char *path;
+  FILE *stream;
+  guint number;
+  GString *line;
+  guint rules;
+} Reader;
+
+void
+faults_file_write (FILE *stream, guint64 seed, char *const *rules)
+{
+  fprintf (stream, HEADER " format=%d seed=%" G_GUINT64_FORMAT "\n", FAULTS_FORMAT, seed);
+  for (; *rules != NULL; rules++)
+    fprintf (stream, "%s\n", *rules);
+}
+
+static gboolean
+read_line (Reader *self, GError **error)
+{
+  int c = 0;
+
+  self->number++;
+  g_string_truncate (self->line, 0);
+  while ((c = getc (self->stream)) != EOF && c != '\n' && c != '\r')
+    {
+      if (c == '\0')
+        return SIM_REFUSE (error, "there is a zero byte; save the file as UTF-8 text");
+      if (self->line->len == RULE_MAX_LENGTH)
+        return SIM_REFUSE (error, "a line has at most %d bytes", RULE_MAX_LENGTH);
+      g_string_append_c (self->line, c);
+    }
+  if (c == '\r' && (c = getc (self->stream)) != '\n')
+    ungetc (c, self->stream);
+  return !ferror (self->stream) || SIM_REFUSE (error, "%s", g_strerror (errno));
+}
+
+static gboolean
+header_number (const char *header, const char *key, guint64 *number, GError **error)
+{
+  const char *start = strstr (header, key);
+
+  if (start == NULL)
+    return SIM_REFUSE (error, "the heading lacks %s", key);
+  start += strlen (key);
+
+  g_autofree char *digits = g_strndup (start, strcspn (start, " \t"));
+  return units_parse_count (digits, 0, G_MAXUINT64, number, error);
+}
+
+static gboolean
+take_header (const char *header, Scenario *scenario, gboolean take_seed, GError **error)
+{
+  guint64 format = 0;
+  guint64 seed = 0;
+
+  if (!header_number (header, "format=", &format, error))
+    return FALSE;
+  if (format > FAULTS_FORMAT)
+    return SIM_REFUSE (error,
+                       "format %" G_GUINT64_FORMAT " is from a newer porel; this one reads %d",
+                       format, FAULTS_FORMAT);
+  if (!header_number (header, "seed=", &seed, error))
+    return FALSE;
+  if (take_seed)
+    scenario->seed = seed;
+  return TRUE;
+}
+
+static gboolean
+take_line (Reader *self, Scenario *scenario, gboolean take_seed, GError **error)
+{
+  char *text = self->line->str;
+
+  if (g_str_has_prefix (text, BYTE_ORDER_MARK))
+    text += strlen (BYTE_ORDER_MARK);
+  g_strstrip (text);
+
+  if (g_str_has_prefix (text, HEADER))
+    {
+      g_ptr_array_remove_range (scenario->rules, 0, scenario->rules->len - self->rules);
+      return take_header (text, scenario, take_seed, error);
+    }
+  if (*text == '\0' || *text == '#')
+    return TRUE;
+  if (++self->rules > RULE_MAX_RULES)
+    return SIM_REFUSE (error, "a run takes at most %d rules", RULE_MAX_RULES);
+
+  ScenarioRule *rule = g_new (ScenarioRule, 1);
+  *rule = (ScenarioRule){ g_strdup_printf ("%s:%u", self->path, self->number), g_strdup (text) };
+  g_ptr_array_add (scenario->rules, rule);
+  return TRUE;
+}
+
+gboolean
+faults_file_load (const char *path, Scenario *scenario, gboolean take_seed, GError **error)
+{
+  g_autoptr (GString) line = g_string_new (NULL);
+  Reader reader = { path, fopen (path, "re"), .line = line };
+  gboolean good = TRUE;
+
+  if (reader.stream == NULL)
+    return SIM_REFUSE (error, "%s: %s", path, g_strerror (errno));
+  while (good && !feof (reader.stream))
+    good = read_line (&reader, error) && take_line (&reader, scenario, take_seed, error);
+  fclose (reader.stream);
+  if (!good)
+    g_prefix_error (error, "%s:%u: ", path, reader.number);
+  return good;
+}
