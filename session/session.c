@@ -1,0 +1,254 @@
+/* The node's side of the session, and its users. */
+#include "session/private.h"
+
+#include <string.h>
+
+static void
+user_free (SessionUser *user)
+{
+  while (user->links.head != NULL)
+    link_free (user->links.head->data);
+  g_hash_table_unref (user->by_cno);
+  g_free (user);
+}
+
+static void
+name_free (gpointer data)
+{
+  Name *name = data;
+
+  offers_clear (name);
+  if (name->user != NULL)
+    user_free (name->user);
+  g_free (name);
+}
+
+Name *
+name_get (Session *self, const char *pname)
+{
+  char key[TRANSPORT_PNAME_SIZE];
+
+  g_strlcpy (key, pname, sizeof key);
+  Name *name = g_hash_table_lookup (self->names, key);
+  if (name == NULL)
+    {
+      name = g_new0 (Name, 1);
+      name->session = self;
+      g_strlcpy (name->pname, key, sizeof name->pname);
+      g_hash_table_insert (self->names, name->pname, name);
+    }
+  return name;
+}
+
+void
+name_release (Name *name)
+{
+  if (name->user == NULL && name->offers.length == 0)
+    g_hash_table_remove (name->session->names, name->pname);
+}
+
+Session *
+session_new (guint16 node, const TransportConfig *config, guint queue, const SessionOps *ops,
+             gpointer data)
+{
+  Session *self = g_new0 (Session, 1);
+  const TransportBelow below = { .nsdurq = ops->nsdurq,
+                                 .transit = ops->transit,
+                                 .next_epoch = ops->next_epoch,
+                                 .file_new = ops->file_new,
+                                 .file_append = ops->file_append,
+                                 .file_read = ops->file_read,
+                                 .file_free = ops->file_free,
+                                 .data = data };
+  const TransportAbove above = { .tconac1 = link_tconac1,
+                                 .tconac2 = link_tconac2,
+                                 .tclrin = link_tclrin,
+                                 .item_in = link_item_in,
+                                 .item_taken = link_item_taken,
+                                 .tconrj = link_tconrj,
+                                 .tclrac = link_tclrac,
+                                 .lost = link_lost,
+                                 .offered = offer_new,
+                                 .offer_gone = offer_gone,
+                                 .data = self };
+
+  self->node = node;
+  self->queue = queue;
+  self->wake = ops->wake;
+  self->names = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, name_free);
+  self->transport = transport_new (node, config, &below, &above);
+  return self;
+}
+
+void
+session_free (Session *self)
+{
+  g_hash_table_unref (self->names);
+  transport_free (self->transport);
+  g_free (self);
+}
+
+void
+session_observe (Session *self, guint kinds, TransportObserver observer, gpointer data)
+{
+  transport_observe (self->transport, kinds, observer, data);
+}
+
+const TransportCounters *
+session_counters (const Session *self)
+{
+  return transport_counters (self->transport);
+}
+
+void
+session_nsduin (Session *self, guint16 peer, const guint8 *nsdu, gsize size, TransportTime now)
+{
+  transport_nsduin (self->transport, peer, nsdu, size, now);
+}
+
+void
+session_ready (Session *self, guint16 peer, TransportTime now)
+{
+  transport_ready (self->transport, peer, now);
+}
+
+void
+session_unobtainable (Session *self, guint16 peer, TransportTime now)
+{
+  transport_unobtainable (self->transport, peer, now);
+}
+
+void
+session_flush (Session *self, TransportTime now)
+{
+  transport_flush (self->transport, now);
+}
+
+TransportTime
+session_deadline (const Session *self)
+{
+  return transport_deadline (self->transport);
+}
+
+gboolean
+session_is_quiet (const Session *self)
+{
+  return transport_is_quiet (self->transport);
+}
+
+gboolean
+session_is_draining (const Session *self)
+{
+  return transport_is_draining (self->transport);
+}
+
+gboolean
+session_peer_info (const Session *self, guint16 peer, SessionPeerInfo *info)
+{
+  TransportPeerInfo known;
+
+  if (!transport_peer_info (self->transport, peer, &known))
+    return FALSE;
+  *info = (SessionPeerInfo){ .node = peer,
+                             .given_up = known.given_up,
+                             .last_heard = known.last_heard,
+                             .epoch = known.epoch,
+                             .peer_epoch = known.peer_epoch,
+                             .records = known.records };
+  return TRUE;
+}
+
+GArray *
+session_peers (const Session *self)
+{
+  g_autoptr (GArray) nodes = transport_peers (self->transport);
+  GArray *peers = g_array_new (FALSE, FALSE, sizeof (SessionPeerInfo));
+
+  g_array_set_size (peers, nodes->len);
+  for (guint i = 0; i < nodes->len; i++)
+    session_peer_info (self, g_array_index (nodes, guint16, i),
+                       &g_array_index (peers, SessionPeerInfo, i));
+  return peers;
+}
+
+SessionUser *
+session_begin (Session *self, const char *pname, gpointer user_data)
+{
+  Name *name = name_get (self, pname);
+
+  if (name->user != NULL)
+    return NULL;
+
+  SessionUser *user = g_new0 (SessionUser, 1);
+  user->session = self;
+  user->data = user_data;
+  user->by_cno = g_hash_table_new (NULL, NULL);
+  user->name = name;
+  user->next_cno = SESSION_FIRST_FRESH_CNO;
+  name->user = user;
+  offers_restart (name);
+  return user;
+}
+
+void
+session_end (SessionUser *user, gboolean abort)
+{
+  Name *name = user->name;
+
+  while (user->links.head != NULL)
+    link_leave (user->links.head->data, abort);
+  while (user->sources.head != NULL)
+    source_cancel (user, user->sources.head->data);
+  user_free (g_steal_pointer (&name->user));
+  offers_restart (name);
+  name_release (name);
+}
+
+guint32
+session_new_cno (SessionUser *user)
+{
+  guint32 cno;
+
+  do
+    {
+      if (user->next_cno == TRANSPORT_FIRST_BOUND_CNO)
+        user->next_cno = SESSION_FIRST_FRESH_CNO;
+      cno = user->next_cno++;
+    }
+  while (link_find (user, cno) != NULL);
+  return cno;
+}
+
+void
+source_post (SessionUser *user, Source *source)
+{
+  if (source->link.data != NULL)
+    return;
+  source->link.data = source;
+  g_queue_push_tail_link (&user->sources, &source->link);
+}
+
+void
+source_cancel (SessionUser *user, Source *source)
+{
+  if (source->link.data == NULL)
+    return;
+  g_queue_unlink (&user->sources, &source->link);
+  source->link.data = NULL;
+}
+
+/* A source that gave an event goes to the back, so each gets its turn. */
+gboolean
+session_next_event (SessionUser *user, SessionEvent *event)
+{
+  while (user->sources.head != NULL)
+    {
+      Source *source = user->sources.head->data;
+
+      source_cancel (user, source);
+      if (source->is_offer ? offer_next_event (source, event)
+                           : link_next_event ((Link *) source, event))
+        return TRUE;
+    }
+  return FALSE;
+}

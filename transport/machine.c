@@ -1,0 +1,281 @@
+/* Applies the transition table to one record. */
+#include "transport/private.h"
+
+#include <string.h>
+
+/* A long message's buffer starts at most this large, so that a mere claim costs little. */
+#define FIRST_BUFFER ((guint64) 1024 * 1024)
+
+static void
+report (const Record *record, TransportEventKind kind, const char *name, TransportState from,
+        TransportState to)
+{
+  const Transport *self = record->peer->transport;
+  const TransportEvent event = { .kind = kind,
+                                 .peer = record->peer->node,
+                                 .name = name,
+                                 .id = record->info.id,
+                                 .local = &record->info.local,
+                                 .remote = &record->info.remote,
+                                 .from = from,
+                                 .to = to };
+
+  if (observed (self, kind))
+    self->observer (self->observer_data, &event);
+}
+
+void
+machine_report_primitive (const Record *record, const char *name)
+{
+  report (record, TRANSPORT_EVENT_PRIMITIVE, name, TRANSPORT_NONE, TRANSPORT_NONE);
+}
+
+/* A8.  @error is NULL if the fault is our disk's and not the peer's. */
+static gboolean
+fault (Record *record, const char *error)
+{
+  if (error != NULL)
+    report (record, TRANSPORT_EVENT_ERROR, error, record->info.state, record->info.state);
+  if (transport_table[record->info.state][INPUT_FAULT].row != ROW_NONE)
+    machine_step (record, INPUT_FAULT, NULL);
+  return FALSE;
+}
+
+static gboolean
+hand_up (Record *record, TransportItem *item)
+{
+  Transport *self = record->peer->transport;
+
+  note_primitive (record, item->file != NULL ? "TFILIN" : "TSDUIN");
+  if (self->above.item_in (record->owner, item))
+    return TRUE;
+  transport_item_unref (self, item);
+  return fault (record, "more items than the queue holds");
+}
+
+static guint64
+buffer_size (guint64 filled, guint64 size)
+{
+  guint64 room = FIRST_BUFFER;
+
+  while (room < filled)
+    room *= 4;
+  return MIN (room, size);
+}
+
+static gboolean
+take_segment (Record *record, const Pdu *pdu)
+{
+  const gboolean first = record->partial == NULL;
+  const gboolean more = (pdu->flags & PDU_MORE) != 0;
+
+  if ((first && more) != ((pdu->flags & PDU_LENGTH) != 0) || pdu->value > TRANSPORT_MAX_MESSAGE)
+    return fault (record, "a segment out of place");
+  if (first)
+    {
+      const guint64 size = more ? pdu->value : pdu->size;
+
+      record->partial = item_new (MIN (size, FIRST_BUFFER));
+      record->partial->size = size;
+      record->filled = 0;
+    }
+
+  const guint64 size = record->partial->size, filled = record->filled + pdu->size;
+  if (more ? filled >= size : filled != size)
+    return fault (record, "a message of the wrong size");
+  if (filled > buffer_size (record->filled, size))
+    record->partial
+        = g_realloc (record->partial, sizeof (TransportItem) + buffer_size (filled, size));
+  memcpy (record->partial->data + record->filled, pdu->data, pdu->size);
+  record->filled = filled;
+  return more || hand_up (record, g_steal_pointer (&record->partial));
+}
+
+static TransportItem *
+item_ref (TransportItem *item)
+{
+  item->refs++;
+  return item;
+}
+
+static gboolean
+begin_file (Record *record, const Detail *detail)
+{
+  const TransportBelow *below = &record->peer->transport->below;
+
+  if (record->partial != NULL)
+    return fault (record, "fbegin within a message");
+  if (detail->item != NULL)
+    {
+      record->partial = item_ref (detail->item);
+      record->filled = detail->item->size;
+      return TRUE;
+    }
+  record->partial = item_new (0);
+  record->partial->size = detail->pdu->value;
+  record->partial->file = below->file_new (below->data);
+  record->filled = 0;
+  return record->partial->file != NULL || fault (record, NULL);
+}
+
+static gboolean
+take_block (Record *record, const Pdu *pdu)
+{
+  if (pdu->size > record->partial->size - record->filled)
+    return fault (record, "a file of the wrong size");
+  record->filled += pdu->size;
+  return record->peer->transport->below.file_append (record->partial->file, pdu->data, pdu->size)
+         || fault (record, NULL);
+}
+
+static gboolean
+end_file (Record *record)
+{
+  if (record->filled != record->partial->size)
+    return fault (record, "a file of the wrong size");
+  return hand_up (record, g_steal_pointer (&record->partial));
+}
+
+static gboolean
+free_slot (Record *record)
+{
+  if (record->items_freed == record->items_sent)
+    return fault (record, "acack for no item");
+  record->items_freed++;
+
+  const GList *file = record->files_sent.head;
+  const gboolean is_file = file != NULL && file->data == GSIZE_TO_POINTER (record->items_freed);
+  if (is_file)
+    g_queue_pop_head (&record->files_sent);
+  note_primitive (record, is_file ? "TFILAC" : "TSDUAC");
+  if (record->owner != NULL)
+    record->peer->transport->above.item_taken (record->owner);
+  return TRUE;
+}
+
+static inline gboolean
+transfer (Record *record, Actions action, const Detail *detail)
+{
+  switch (action)
+    {
+    case DO_SEND_ITEM:
+      item_queue_push (&record->outbox, detail->item);
+      outbox_schedule (record);
+      return TRUE;
+    case DO_TAKE_SEGMENT:
+      return detail->item != NULL ? hand_up (record, item_ref (detail->item))
+                                  : take_segment (record, detail->pdu);
+    case DO_BEGIN_FILE:
+      return begin_file (record, detail);
+    case DO_TAKE_BLOCK:
+      return take_block (record, detail->pdu);
+    case DO_END_FILE:
+      return end_file (record);
+    case DO_ACACK:
+      record->acacks_due++;
+      outbox_schedule (record);
+      return TRUE;
+    case DO_FREE_SLOT:
+      return free_slot (record);
+    default:
+      return FALSE;
+    }
+}
+
+static void
+act_below (Record *record, Actions actions, const Detail *detail)
+{
+  if (actions & DO_DROP_INPUT && record->partial != NULL)
+    transport_item_unref (record->peer->transport, g_steal_pointer (&record->partial));
+  if (actions & DO_DROP_OUTPUT)
+    outbox_drop_items (record);
+  if (actions & DO_CONRQ)
+    outbox_control (record, PDU_CONRQ, 0);
+  if (actions & DO_CONAC)
+    outbox_control (record, PDU_CONAC, 0);
+  if (actions & (DO_CONRJ | DO_REFUSAL))
+    outbox_control (record, PDU_CONRJ, actions & DO_REFUSAL ? PDU_REFUSED : 0);
+  if (actions & DO_CLRRQ)
+    {
+      record->clrrq_due = TRUE;
+      outbox_schedule (record);
+    }
+  if (actions & DO_CLRAC)
+    outbox_control (record, PDU_CLRAC, 0);
+  if (actions & DO_ABORT || (actions & DO_ABORT_BACK && detail->pdu->dst == 0))
+    outbox_control (record, PDU_CLRRQ, PDU_ABORT);
+  if (actions & DO_START_T2)
+    timers_start_t2 (record);
+}
+
+static void
+indicate (Record *record, const char *name, void (*primitive) (gpointer owner))
+{
+  note_primitive (record, name);
+  if (record->owner != NULL)
+    primitive (record->owner);
+}
+
+static void
+act_above (Record *record, Actions actions, const Detail *detail)
+{
+  const TransportAbove *above = &record->peer->transport->above;
+
+  if (actions & DO_TCONAC1)
+    indicate (record, "TCONAC1", above->tconac1);
+  if (actions & DO_TCONAC2)
+    indicate (record, "TCONAC2", above->tconac2);
+  if (actions & DO_TCONRJ)
+    {
+      note_primitive (record, "TCONRJ");
+      above->tconrj (record->owner, detail->why);
+    }
+  if (actions & DO_TCLRIN)
+    indicate (record, "TCLRIN", above->tclrin);
+  if (actions & DO_TCLRAC)
+    indicate (record, "TCLRAC", above->tclrac);
+  if (actions & DO_LOST && record->owner != NULL)
+    above->lost (record->owner);
+}
+
+static void
+change_state (Record *record, const Cell *cell)
+{
+  const char *row = transport_row_name (cell->row);
+  TransportState from = record->info.state;
+
+  if (from != cell->next)
+    record_move (record, cell->next);
+  else
+    {
+      /* The paper makes a tbm record even for a request that it rejects. */
+      report (record, TRANSPORT_EVENT_STATE, row, from, TRANSPORT_TBM);
+      from = TRANSPORT_TBM;
+    }
+  report (record, TRANSPORT_EVENT_STATE, row, from, cell->next);
+}
+
+gboolean
+machine_step (Record *record, Input input, const Detail *detail)
+{
+  const Transport *self = record->peer->transport;
+  const Cell *cell = &transport_table[record->info.state][input];
+
+  if (G_UNLIKELY (cell->row == ROW_NONE))
+    return fault (record, "a PDU that no row takes");
+  note_row (self, cell->row, cell);
+  if (cell->next != record->info.state || cell->next == TRANSPORT_NONE)
+    change_state (record, cell);
+  if (cell->actions >= DO_SEND_ITEM)
+    return transfer (record, cell->actions, detail);
+
+  act_below (record, cell->actions, detail);
+  act_above (record, cell->actions, detail);
+  if (cell->next == TRANSPORT_NONE)
+    {
+      if (record->info.id == 0 && record->owner != NULL)
+        self->above.offer_gone (record->owner);
+      record_free (record);
+    }
+  return TRUE;
+}

@@ -1,0 +1,509 @@
+/* The reliable sequence between two nodes: epochs, numbers, ack and resyn (paper, 4.3.1).
+ *
+ * Numbers have 64 bits here and 32 on the wire.  The network keeps order, so a PDU is known to be
+ * lost once something sent after it has arrived.  Only then is it resent; a timer never does it. */
+#include "transport/private.h"
+
+#include <string.h>
+
+static inline Outgoing *
+slot (const Stream *stream, guint64 number)
+{
+  return &stream->ring[number & (stream->capacity - 1)];
+}
+
+static inline gboolean
+is_fast (const Peer *peer)
+{
+  return peer->transport->config.recovery == TRANSPORT_RECOVERY_FAST;
+}
+
+static inline Pdu **
+held_slot (const Peer *peer, guint64 number)
+{
+  return &peer->stream.held[number % peer->transport->config.window];
+}
+
+static void
+report_pdu (Peer *peer, TransportEventKind kind, const Pdu *pdu, gsize size, const Outgoing *out)
+{
+  const Transport *self = peer->transport;
+  TransportEvent event = { .kind = kind,
+                           .peer = peer->node,
+                           .pdu = pdu->kind,
+                           .seq = pdu->seq,
+                           .ack = pdu->ack,
+                           .size = size,
+                           .answer = (pdu->flags & PDU_ANSWER) != 0,
+                           .abort = (pdu->flags & PDU_ABORT) != 0 };
+
+  if (out != NULL)
+    {
+      const Record *record = record_by_id (peer, out->id);
+
+      event.resent = out->resent;
+      event.item = out->number;
+      event.id = out->id;
+      event.local = record != NULL ? &record->info.local : NULL;
+      event.remote = record != NULL ? &record->info.remote : NULL;
+    }
+  self->observer (self->observer_data, &event);
+}
+
+/* Sending. */
+
+static void
+nsdurq (Peer *peer, const Pdu *pdu, const Outgoing *out)
+{
+  Transport *self = peer->transport;
+  const gsize size = pdu_encode (pdu, self->nsdu);
+
+  if (observed (self, TRANSPORT_EVENT_SEND))
+    report_pdu (peer, TRANSPORT_EVENT_SEND, pdu, size, out);
+  self->counters.pdus_sent++;
+  peer->stream.blocked = !self->below.nsdurq (self->below.data, peer->node, self->nsdu, size);
+}
+
+/* Every PDU of the stream carries the ack. */
+static inline void
+send_pdu (Peer *peer, Pdu *pdu, const Outgoing *out)
+{
+  Stream *stream = &peer->stream;
+
+  pdu->epoch = stream->epoch;
+  pdu->peer_epoch = stream->peer_epoch;
+  pdu->ack = stream->expected;
+  stream->ack_due = FALSE;
+  nsdurq (peer, pdu, out);
+}
+
+static void
+send_numbered (Peer *peer, guint64 number)
+{
+  Stream *stream = &peer->stream;
+  Outgoing *out = slot (stream, number);
+
+  out->stamp = ++stream->stamp;
+  out->left_at = peer->transport->now;
+  send_pdu (peer, &out->pdu, out);
+  timers_sent (peer, number == stream->acked);
+}
+
+static void
+send_stray_answer (Peer *peer)
+{
+  Stream *stream = &peer->stream;
+  const Pdu pdu = { .kind = PDU_RESYN,
+                    .flags = PDU_ANSWER | PDU_STRAY,
+                    .epoch = stream->epoch,
+                    .peer_epoch = stream->stray_epoch,
+                    .value = stream->stray_serial };
+
+  stream->stray_due = FALSE;
+  nsdurq (peer, &pdu, NULL);
+}
+
+static void
+send_answer (Peer *peer)
+{
+  Stream *stream = &peer->stream;
+  guint8 bitmap[PDU_MAX_BITMAP];
+  const guint span = stream->n_held > 0 ? stream->held_end - stream->expected : 0;
+  Pdu pdu = { .kind = PDU_RESYN,
+              .flags = PDU_ANSWER,
+              .seq = stream->expected,
+              .value = stream->answer_serial,
+              .data = bitmap,
+              .size = (span + 7) / 8 };
+
+  memset (bitmap, 0, pdu.size);
+  for (guint i = 0; i < span; i++)
+    if (*held_slot (peer, stream->expected + i) != NULL)
+      bitmap[i / 8] |= 0x80 >> i % 8;
+  stream->answer_due = FALSE;
+  stream->answer_serial = 0;
+  send_pdu (peer, &pdu, NULL);
+}
+
+static void
+send_query (Peer *peer)
+{
+  Stream *stream = &peer->stream;
+
+  /* Serial 0 marks an answer that nobody asked for. */
+  if ((guint32) ++stream->stamp == 0)
+    stream->stamp++;
+  stream->query_due = FALSE;
+  send_pdu (peer, &(Pdu){ .kind = PDU_RESYN, .seq = stream->acked, .value = stream->stamp }, NULL);
+  timers_sent (peer, TRUE);
+}
+
+static void
+resend_one (Peer *peer)
+{
+  Stream *stream = &peer->stream;
+  guint64 number = MAX (stream->resend_from, stream->acked);
+
+  while (!slot (stream, number)->lost)
+    number++;
+  Outgoing *out = slot (stream, number);
+  out->lost = FALSE;
+  out->resent = TRUE;
+  out->pdu.flags &= ~PDU_FOLLOWED;
+  stream->n_lost--;
+  stream->resend_from = number + 1;
+  peer->transport->counters.pdus_resent++;
+  send_numbered (peer, number);
+}
+
+static void
+grow_ring (Stream *stream)
+{
+  const guint capacity = MAX (2, 2 * stream->capacity);
+  Outgoing *ring = g_new (Outgoing, capacity);
+
+  for (guint64 number = stream->acked; number != stream->next; number++)
+    ring[number & (capacity - 1)] = *slot (stream, number);
+  g_free (stream->ring);
+  stream->ring = ring;
+  stream->capacity = capacity;
+}
+
+static inline gboolean
+may_number (const Peer *peer)
+{
+  return !outbox_is_empty (peer)
+         && peer->stream.next - peer->stream.acked < peer->transport->config.window;
+}
+
+/* L4 */
+static void
+send_new (Peer *peer)
+{
+  Stream *stream = &peer->stream;
+
+  if (stream->next - stream->acked == stream->capacity)
+    grow_ring (stream);
+  Outgoing *out = slot (stream, stream->next);
+  outbox_pull (peer, out);
+  out->pdu.seq = stream->next++;
+  if (out->pdu.kind == PDU_ACACK && may_number (peer))
+    out->pdu.flags |= PDU_FOLLOWED;
+  note_row (peer->transport, ROW_L4, NULL);
+  send_numbered (peer, stream->next - 1);
+}
+
+void
+stream_send (Peer *peer)
+{
+  Stream *stream = &peer->stream;
+
+  if (stream->peer_epoch == 0 && peer->timers.state == T1_IDLE && !outbox_is_empty (peer))
+    {
+      note_row (peer->transport, ROW_L5, NULL);
+      stream->query_due = TRUE;
+    }
+  while (!stream->blocked)
+    {
+      if (stream->stray_due)
+        send_stray_answer (peer);
+      else if (stream->answer_due)
+        send_answer (peer);
+      else if (stream->query_due)
+        send_query (peer);
+      else if (stream->n_lost > 0)
+        resend_one (peer);
+      else if (stream->peer_epoch != 0 && may_number (peer))
+        send_new (peer);
+      else if (stream->ack_due)
+        send_pdu (peer, &(Pdu){ .kind = PDU_ACK, .seq = stream->expected }, NULL);
+      else
+        break;
+    }
+}
+
+void
+stream_ready (Peer *peer)
+{
+  Stream *stream = &peer->stream;
+
+  if (stream->acked != stream->next && slot (stream, stream->next - 1)->stamp == stream->stamp)
+    slot (stream, stream->next - 1)->left_at = peer->transport->now;
+  stream->blocked = FALSE;
+  timers_ready (peer);
+}
+
+/* Acknowledgements. */
+
+/* The latest sending that a PDU from the peer shows to have arrived. */
+typedef struct
+{
+  guint64 stamp;
+  TransportTime left_at;
+  gboolean resent;
+} Arrival;
+
+static inline void
+note_arrival (Stream *stream, Outgoing *out, Arrival *latest)
+{
+  if (!out->held && out->stamp > latest->stamp)
+    *latest = (Arrival){ out->stamp, out->left_at, out->resent };
+  stream->n_lost -= out->lost;
+  out->lost = FALSE;
+  out->held = TRUE;
+}
+
+static void
+note_held (Stream *stream, const Pdu *answer, Arrival *latest)
+{
+  const guint span = MIN (answer->size * 8, stream->next - stream->acked);
+
+  for (guint i = 1; i < span; i++)
+    if (answer->data[i / 8] & 0x80 >> i % 8)
+      note_arrival (stream, slot (stream, stream->acked + i), latest);
+}
+
+/* What was sent before @stamp and has not arrived is lost.  In the paper's scheme the receiver
+ * has also discarded all that followed the first loss. */
+static void
+mark_lost (Peer *peer, guint64 stamp)
+{
+  Stream *stream = &peer->stream;
+  const gboolean selective = is_fast (peer);
+  const guint known = stream->n_lost;
+
+  if (stream->acked == stream->next || (!selective && slot (stream, stream->acked)->stamp > stamp))
+    return;
+  for (guint64 number = stream->acked; number != stream->next; number++)
+    {
+      Outgoing *out = slot (stream, number);
+      /* Whatever was said of it before, the peer now asks for the first one. */
+      const gboolean missing = !out->held || number == stream->acked;
+
+      if (!out->lost && (!selective || (missing && out->stamp < stamp)))
+        {
+          out->lost = TRUE;
+          stream->n_lost++;
+        }
+    }
+  stream->resend_from = stream->acked;
+  if (stream->n_lost > known)
+    note_row (peer->transport, selective ? ROW_L18 : ROW_L11, NULL);
+}
+
+static void
+take_answer (Peer *peer, const Pdu *answer, Arrival *latest)
+{
+  Stream *stream = &peer->stream;
+  const guint32 age = stream->stamp - answer->value;
+
+  if (is_fast (peer))
+    note_held (stream, answer, latest);
+  if (answer->value != 0 && age < stream->stamp)
+    {
+      peer->timers.unanswered = 0;
+      if (stream->acked == stream->next)
+        timers_acked (peer);
+      /* The acks may have been lost long ago, so this is no measure of a round trip. */
+      *latest = (Arrival){ .stamp = MAX (latest->stamp, stream->stamp - age), .resent = TRUE };
+    }
+  mark_lost (peer, latest->stamp);
+}
+
+/* L8, L11 and L12.  Returns FALSE if the peer acknowledges what was never sent. */
+static gboolean
+take_ack (Peer *peer, const Pdu *pdu)
+{
+  Stream *stream = &peer->stream;
+  const gint32 covered = pdu->ack - (guint32) stream->acked;
+  Arrival latest = { 0 };
+
+  if (covered < 0)
+    {
+      note_row (peer->transport, ROW_L12, NULL);
+      return TRUE;
+    }
+  if ((guint64) covered > stream->next - stream->acked)
+    return FALSE;
+  if (covered > 0)
+    {
+      for (gint32 i = 0; i < covered; i++)
+        {
+          Outgoing *out = slot (stream, stream->acked++);
+
+          note_arrival (stream, out, &latest);
+          outbox_release (peer, out);
+        }
+      note_row (peer->transport, ROW_L8, NULL);
+      timers_acked (peer);
+    }
+
+  if (pdu->flags & PDU_ANSWER)
+    take_answer (peer, pdu, &latest);
+  /* A resent PDU closed the last gap, and what went before it has still not come. */
+  else if (latest.resent && pdu->kind == PDU_ACK && is_fast (peer))
+    mark_lost (peer, latest.stamp);
+  if (is_fast (peer) && latest.stamp != 0 && !latest.resent)
+    timers_sample (peer, peer->transport->now - latest.left_at);
+  return TRUE;
+}
+
+/* Receiving. */
+
+/* L16 */
+static void
+hold (Peer *peer, const Pdu *pdu, guint64 number)
+{
+  Stream *stream = &peer->stream;
+
+  if (stream->held == NULL)
+    stream->held = g_new0 (Pdu *, peer->transport->config.window);
+  if (*held_slot (peer, number) != NULL)
+    return;
+
+  Pdu *copy = g_malloc (sizeof *copy + pdu->size);
+  *copy = *pdu;
+  copy->data = memcpy (copy + 1, pdu->data, pdu->size);
+  *held_slot (peer, number) = copy;
+  stream->held_end = stream->n_held++ > 0 ? MAX (stream->held_end, number + 1) : number + 1;
+  note_row (peer->transport, ROW_L16, NULL);
+}
+
+/* L6 */
+static void
+deliver (Peer *peer, const Pdu *pdu)
+{
+  peer->stream.expected++;
+  note_row (peer->transport, ROW_L6, NULL);
+  timers_heard (peer);
+  service_deliver (peer, pdu, NULL);
+}
+
+static void
+take_numbered (Peer *peer, const Pdu *pdu)
+{
+  Stream *stream = &peer->stream;
+  const guint32 ahead = pdu->seq - (guint32) stream->expected;
+
+  if (ahead != 0 || !(pdu->flags & PDU_FOLLOWED) || stream->n_held > 0)
+    stream->ack_due = TRUE;
+  if (ahead == 0)
+    deliver (peer, pdu);
+  else if (is_fast (peer) && ahead < peer->transport->config.window)
+    hold (peer, pdu, stream->expected + ahead);
+  else
+    {
+      note_row (peer->transport, ROW_L7, NULL);
+      peer_report (peer, TRANSPORT_EVENT_DISCARD, "sequence", pdu);
+    }
+
+  while (stream->n_held > 0 && *held_slot (peer, stream->expected) != NULL)
+    {
+      g_autofree Pdu *early = g_steal_pointer (held_slot (peer, stream->expected));
+
+      stream->n_held--;
+      deliver (peer, early);
+    }
+  if (stream->n_held > 0)
+    {
+      note_row (peer->transport, ROW_L17, NULL);
+      stream->answer_due = TRUE;
+    }
+}
+
+/* L1 to L3.  Returns FALSE if the PDU is not of this stream. */
+static gboolean
+check_epochs (Peer *peer, const Pdu *pdu)
+{
+  Stream *stream = &peer->stream;
+  const gboolean for_us = pdu->peer_epoch == stream->epoch;
+
+  if (for_us && pdu->epoch > stream->peer_epoch)
+    {
+      note_row (peer->transport, ROW_L3, NULL);
+      if (stream->peer_epoch != 0)
+        peer_reset (peer, "peer-restarted", REJECTION_TRY_AGAIN);
+      stream->peer_epoch = pdu->epoch;
+      stream->query_due = FALSE;
+      peer->timers = (Timers){ .progress_at = peer->transport->now };
+      return TRUE;
+    }
+
+  note_row (peer->transport, for_us ? ROW_L2 : ROW_L1, NULL);
+  /* A first query names no epoch, and its answer is no sign of trouble. */
+  if (pdu->peer_epoch != 0)
+    peer_report (peer, TRANSPORT_EVENT_DISCARD, "epoch", pdu);
+  if (!for_us && pdu->kind != PDU_ACK && !(pdu->flags & PDU_ANSWER))
+    {
+      stream->stray_due = TRUE;
+      stream->stray_epoch = pdu->epoch;
+      stream->stray_serial = pdu->kind == PDU_RESYN ? pdu->value : 0;
+    }
+  return FALSE;
+}
+
+void
+stream_receive (Peer *peer, const guint8 *nsdu, gsize size)
+{
+  const Transport *self = peer->transport;
+  Stream *stream = &peer->stream;
+  Pdu pdu;
+  const char *problem = pdu_decode (&pdu, nsdu, size);
+
+  if (problem != NULL)
+    {
+      guint64 seq = 0;
+
+      pdu = (Pdu){ 0 };
+      pdu_peek (nsdu, size, &pdu.kind, &seq);
+      pdu.seq = seq;
+      peer_report (peer, TRANSPORT_EVENT_DISCARD, problem, &pdu);
+      return;
+    }
+  if (observed (self, TRANSPORT_EVENT_RECEIVE))
+    report_pdu (peer, TRANSPORT_EVENT_RECEIVE, &pdu, size, NULL);
+  stream->last_heard = self->now;
+  stream->given_up = FALSE;
+
+  if (G_UNLIKELY (pdu.epoch != stream->peer_epoch || pdu.peer_epoch != stream->epoch)
+      && !check_epochs (peer, &pdu))
+    return;
+  if (pdu.flags & PDU_STRAY)
+    return;
+  if (pdu.kind == PDU_DATA && pdu.size > self->config.pdu_size)
+    peer_report (peer, TRANSPORT_EVENT_ERROR, "data longer than pdu-size", &pdu);
+  else if (!take_ack (peer, &pdu))
+    peer_report (peer, TRANSPORT_EVENT_ERROR, "an ack for what was never sent", &pdu);
+  else if (pdu_is_numbered (pdu.kind))
+    take_numbered (peer, &pdu);
+  else if (pdu.kind == PDU_RESYN && !(pdu.flags & PDU_ANSWER))
+    {
+      note_row (self, ROW_L10, NULL);
+      stream->answer_due = TRUE;
+      stream->answer_serial = pdu.value;
+    }
+}
+
+/* Forgets both sequences.  The epochs, the serials and what we know of the network stay. */
+void
+stream_clear (Peer *peer)
+{
+  Stream *stream = &peer->stream;
+
+  for (; stream->acked != stream->next; stream->acked++)
+    outbox_release (peer, slot (stream, stream->acked));
+  for (guint i = 0; stream->held != NULL && i < peer->transport->config.window; i++)
+    g_free (stream->held[i]);
+  g_free (stream->held);
+  g_free (stream->ring);
+
+  const guint64 first = peer->transport->first_number;
+  *stream = (Stream){ .epoch = stream->epoch,
+                      .peer_epoch = stream->peer_epoch,
+                      .acked = first,
+                      .next = first,
+                      .expected = first,
+                      .stamp = stream->stamp,
+                      .blocked = stream->blocked,
+                      .last_heard = stream->last_heard };
+}

@@ -1,0 +1,355 @@
+/* The entity: its peers, and which of them need attention. */
+#include "transport/private.h"
+
+/* A peer that keeps asking while this many conacs and conrjs wait for it is flooding us. */
+#define MAX_REPLIES (2 * TRANSPORT_MAX_PASSIVE)
+
+TransportItem *
+item_new (gsize size)
+{
+  TransportItem *item = g_malloc (sizeof *item + size);
+
+  item->file = NULL;
+  item->size = size;
+  item->refs = 1;
+  return item;
+}
+
+void
+transport_item_unref (Transport *self, TransportItem *item)
+{
+  if (--item->refs > 0)
+    return;
+  if (item->file != NULL)
+    self->below.file_free (item->file);
+  g_free (item);
+}
+
+void
+transport_items_clear (Transport *self, ItemQueue *queue)
+{
+  while (queue->head != NULL)
+    transport_item_unref (self, item_queue_pop (queue));
+}
+
+static void
+peer_free (gpointer data)
+{
+  Peer *peer = data;
+  GQueue *lists[] = { &peer->own, &peer->passive };
+
+  stream_clear (peer);
+  outbox_clear (peer);
+  for (guint i = 0; i < G_N_ELEMENTS (lists); i++)
+    while (lists[i]->head != NULL)
+      {
+        Record *record = lists[i]->head->data;
+
+        record_move (record, TRANSPORT_NONE);
+        record_free (record);
+      }
+  peer->transport->first_dirty = NULL;
+  g_free (peer);
+}
+
+static inline Peer *
+peer_find (Transport *self, guint16 node)
+{
+  if (self->recent == NULL || self->recent->node != node)
+    self->recent = g_hash_table_lookup (self->peers, GUINT_TO_POINTER (node));
+  return self->recent;
+}
+
+Peer *
+peer_get (Transport *self, guint16 node)
+{
+  Peer *peer = peer_find (self, node);
+
+  if (peer != NULL)
+    return peer;
+  peer = g_new0 (Peer, 1);
+  peer->transport = self;
+  peer->node = node;
+  peer->local = node == self->node;
+  peer->wake_at = TRANSPORT_NEVER;
+  peer->stream.epoch = self->first_epoch;
+  peer->stream.last_heard = -1;
+  peer->stream.stamp = self->first_number;
+  stream_clear (peer);
+  g_hash_table_insert (self->peers, GUINT_TO_POINTER (node), peer);
+  return peer;
+}
+
+void
+peer_report (Peer *peer, TransportEventKind kind, const char *name, const Pdu *pdu)
+{
+  const Transport *self = peer->transport;
+  TransportEvent event = { .kind = kind, .peer = peer->node, .name = name };
+
+  if (!observed (self, kind) || (peer->local && kind == TRANSPORT_EVENT_DISCARD))
+    return;
+  if (pdu != NULL)
+    {
+      event.pdu = pdu->kind;
+      event.seq = pdu->seq;
+      event.ack = pdu->ack;
+    }
+  self->observer (self->observer_data, &event);
+}
+
+void
+peer_reset (Peer *peer, const char *cause, Rejection why)
+{
+  peer_report (peer, TRANSPORT_EVENT_RESET, cause, NULL);
+  stream_clear (peer);
+  outbox_clear (peer);
+  peer->timers = (Timers){ 0 };
+  service_reset (peer, why);
+  peer_touch (peer);
+}
+
+/* L15 */
+void
+peer_give_up (Peer *peer, const char *cause)
+{
+  Transport *self = peer->transport;
+
+  note_row (self, ROW_L15, NULL);
+  self->counters.give_ups++;
+  peer_reset (peer, cause, REJECTION_UNREACHABLE);
+  peer->stream.epoch = self->below.next_epoch (self->below.data);
+  peer->stream.peer_epoch = 0;
+  peer->stream.given_up = TRUE;
+}
+
+static int
+compare_wakes (gconstpointer first, gconstpointer second)
+{
+  const Peer *a = first, *b = second;
+
+  if (a->wake_at != b->wake_at)
+    return a->wake_at < b->wake_at ? -1 : 1;
+  return a->node - b->node;
+}
+
+Transport *
+transport_new (guint16 node, const TransportConfig *config, const TransportBelow *below,
+               const TransportAbove *above)
+{
+  Transport *self = g_new0 (Transport, 1);
+
+  self->node = node;
+  self->config = *config;
+  self->below = *below;
+  self->above = *above;
+  self->deadline = TRANSPORT_NEVER;
+  self->nsdu = g_malloc (MAX (config->pdu_size, PDU_MAX_BITMAP) + PDU_MAX_OVERHEAD);
+  self->first_epoch = below->next_epoch (below->data);
+  self->last_id = (guint64) self->first_epoch << 32;
+  self->next_bound = TRANSPORT_FIRST_BOUND_CNO;
+  self->agenda = g_tree_new (compare_wakes);
+  self->peers = g_hash_table_new_full (NULL, NULL, NULL, peer_free);
+  records_init (self);
+  return self;
+}
+
+void
+transport_free (Transport *self)
+{
+  self->first_dirty = NULL;
+  g_tree_unref (self->agenda);
+  g_hash_table_unref (self->peers);
+  records_clear (self);
+  g_free (self->nsdu);
+  g_free (self);
+}
+
+void
+transport_observe (Transport *self, guint kinds, TransportObserver observer, gpointer data)
+{
+  self->kinds = observer != NULL ? kinds : 0;
+  self->observer = observer;
+  self->observer_data = data;
+}
+
+void
+transport_watch_rows (Transport *self, TransportRowFunc func, gpointer data)
+{
+  self->watcher = func;
+  self->watcher_data = data;
+}
+
+void
+transport_set_first_number (Transport *self, guint64 number)
+{
+  self->first_number = number;
+}
+
+const TransportCounters *
+transport_counters (const Transport *self)
+{
+  return &self->counters;
+}
+
+void
+transport_nsduin (Transport *self, guint16 node, const guint8 *nsdu, gsize size, TransportTime now)
+{
+  if (node == self->node)
+    return;
+
+  Peer *peer = peer_get (self, node);
+  self->now = now;
+  peer_touch (peer);
+  stream_receive (peer, nsdu, size);
+  if (peer->t2s.head != NULL)
+    service_end_t2s (peer);
+  if (G_UNLIKELY (peer->replies > MAX_REPLIES))
+    peer_give_up (peer, "flooded");
+}
+
+void
+transport_ready (Transport *self, guint16 node, TransportTime now)
+{
+  Peer *peer = peer_find (self, node);
+
+  self->now = now;
+  if (peer == NULL || !peer->stream.blocked)
+    return;
+  stream_ready (peer);
+  peer_touch (peer);
+}
+
+void
+transport_unobtainable (Transport *self, guint16 node, TransportTime now)
+{
+  Peer *peer = peer_find (self, node);
+
+  self->now = now;
+  if (peer != NULL && !peer->local && (!peer->stream.given_up || stream_is_busy (peer)))
+    peer_give_up (peer, "unobtainable");
+}
+
+static void
+set_wake (Peer *peer, TransportTime at)
+{
+  Transport *self = peer->transport;
+
+  if (peer->wake_at != TRANSPORT_NEVER)
+    g_tree_remove (self->agenda, peer);
+  peer->wake_at = at;
+  if (at != TRANSPORT_NEVER)
+    g_tree_insert (self->agenda, peer, peer);
+
+  GTreeNode *first = g_tree_node_first (self->agenda);
+  self->deadline = first != NULL ? ((Peer *) g_tree_node_key (first))->wake_at : TRANSPORT_NEVER;
+}
+
+/* The same machine, over a queue that loses nothing and passes items by reference. */
+static void
+serve_local (Peer *peer)
+{
+  Outgoing out;
+
+  while (outbox_pull (peer, &out))
+    {
+      service_deliver (peer, &out.pdu, out.item);
+      outbox_release (peer, &out);
+      if (peer->t2s.head != NULL)
+        service_end_t2s (peer);
+    }
+}
+
+static void
+serve_remote (Peer *peer)
+{
+  stream_send (peer);
+  timers_update (peer);
+
+  /* A deadline that has moved away stays in the agenda: waking in vain is cheaper. */
+  const TransportTime deadline = timers_deadline (peer);
+  if (deadline < peer->wake_at)
+    set_wake (peer, deadline);
+
+  const gboolean busy = stream_is_busy (peer) || peer->t2s.head != NULL;
+  peer->transport->n_busy += busy - peer->busy;
+  peer->busy = busy;
+}
+
+void
+transport_flush (Transport *self, TransportTime now)
+{
+  self->now = now;
+  while (self->deadline <= now && self->deadline != TRANSPORT_NEVER)
+    {
+      Peer *peer = g_tree_node_key (g_tree_node_first (self->agenda));
+
+      set_wake (peer, TRANSPORT_NEVER);
+      timers_expire (peer);
+      peer_touch (peer);
+    }
+  while (self->first_dirty != NULL)
+    {
+      Peer *peer = self->first_dirty;
+
+      if (peer->local)
+        serve_local (peer);
+      else
+        serve_remote (peer);
+      self->first_dirty = peer->next_dirty;
+      peer->dirty = FALSE;
+    }
+}
+
+TransportTime
+transport_deadline (const Transport *self)
+{
+  return self->deadline;
+}
+
+gboolean
+transport_is_quiet (const Transport *self)
+{
+  return self->n_busy == 0;
+}
+
+gboolean
+transport_is_draining (const Transport *self)
+{
+  return self->n_draining > 0;
+}
+
+gboolean
+transport_peer_info (const Transport *self, guint16 node, TransportPeerInfo *info)
+{
+  const Peer *peer = g_hash_table_lookup (self->peers, GUINT_TO_POINTER (node));
+
+  if (peer == NULL || peer->local)
+    return FALSE;
+  *info = (TransportPeerInfo){ .given_up = peer->stream.given_up,
+                               .last_heard = peer->stream.last_heard,
+                               .epoch = peer->stream.epoch,
+                               .peer_epoch = peer->stream.peer_epoch,
+                               .records = peer->own.length + peer->passive.length };
+  return TRUE;
+}
+
+static int
+compare_nodes (gconstpointer a, gconstpointer b)
+{
+  return *(const guint16 *) a - *(const guint16 *) b;
+}
+
+GArray *
+transport_peers (const Transport *self)
+{
+  GArray *nodes = g_array_new (FALSE, FALSE, sizeof (guint16));
+  GHashTableIter iter;
+  const Peer *peer;
+
+  g_hash_table_iter_init (&iter, self->peers);
+  while (g_hash_table_iter_next (&iter, NULL, (gpointer *) &peer))
+    if (!peer->local)
+      g_array_append_val (nodes, peer->node);
+  g_array_sort (nodes, compare_nodes);
+  return nodes;
+}
