@@ -1,7 +1,7 @@
 /* Virtual time and the event queue. */
 #pragma once
 
-#include <glib.h>
+#include "x25sim/list.h"
 
 typedef gint64 SimTime; /* microseconds */
 #define SIM_NEVER G_MAXINT64
@@ -12,10 +12,10 @@ typedef void (*SimTimerFunc) (gpointer data);
 /* Embedded in its owner, so that arming allocates nothing.  The members are the clock's. */
 typedef struct
 {
+  SimLink link;
+  SimTime at;
   SimTimerFunc func;
   gpointer data;
-  SimTime at;
-  guint slot;
 } SimTimer;
 
 SimClock *sim_clock_new (void);
@@ -23,6 +23,7 @@ void sim_clock_free (SimClock *self);
 SimTime sim_clock_now (const SimClock *self);
 
 /* Moves to the next instant that has timers and fires them all, in the order they were set.
+ * That includes those set meanwhile for the same instant, or for one that has passed.
  * Returns FALSE, and does nothing, if no timer is due at or before @limit. */
 gboolean sim_clock_step (SimClock *self, SimTime limit);
 

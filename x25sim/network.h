@@ -21,6 +21,9 @@ typedef struct
   guint frame_n2;     /* 0 chooses */
 } X25LineConfig;
 
+/* NULL if a line can have these settings; otherwise a sentence that says what is wrong. */
+const char *x25_line_config_check (const X25LineConfig *config);
+
 /* Called only from the clock's timers, never from inside a call below.  None calls back in. */
 typedef struct
 {
@@ -32,6 +35,7 @@ typedef struct
   void (*unobtainable) (gpointer data, guint16 peer);
 } X25StationOps;
 
+/* @clock must outlive the network. */
 X25Network *x25_network_new (SimClock *clock);
 void x25_network_free (X25Network *self);
 
@@ -53,7 +57,8 @@ SimTime x25_network_transit (X25Network *self, guint16 from, guint16 to, gsize s
 gboolean x25_network_joins (X25Network *self, guint16 from, guint16 to);
 
 /* NSDURQ: copies the NSDU and calls @peer if need be.  Loss is silent.  Returns TRUE if ready
- * for another at once; otherwise `ready` follows. */
+ * for another at once; otherwise `ready` follows.  An NSDU has left when its last packet starts
+ * on the line.  One of more than 64 KiB + 512 bytes is thrown away. */
 gboolean x25_station_nsdurq (X25Station *self, guint16 peer, const guint8 *nsdu, gsize size,
                              guint64 tag);
 

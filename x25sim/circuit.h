@@ -1,0 +1,96 @@
+/* What dte.c, which keeps a DTE's circuits, shares with circuit.c, which runs each one. */
+#pragma once
+
+#include "x25sim/dte.h"
+#include "x25sim/map.h"
+
+/* When a line's channels run out, so many circuits are retired at once. */
+#define X25_RETIRE_BATCH 64
+
+/* For transition tables. */
+#define X25_ON_FLOW_PACKETS(action)                                                                \
+  [X25_PACKET_DATA] = (action), [X25_PACKET_RR] = (action), [X25_PACKET_RNR] = (action),           \
+  [X25_PACKET_REJ] = (action), [X25_PACKET_INTERRUPT] = (action),                                  \
+  [X25_PACKET_INTERRUPT_CONFIRM] = (action), [X25_PACKET_RESET] = (action),                        \
+  [X25_PACKET_RESET_CONFIRM] = (action)
+
+typedef enum
+{
+  CIRCUIT_READY, /* p1; it has no channel yet */
+  CIRCUIT_CALLING,
+  CIRCUIT_FLOW,
+  CIRCUIT_RESETTING,
+  CIRCUIT_CLEARING,
+  CIRCUIT_N_STATES
+} CircuitState;
+
+/* Clearing destroys packets on their way, so it takes two.  One end stops at the end of an NSDU,
+ * waits for its acknowledgement and sends an interrupt; the other does likewise and clears. */
+typedef enum
+{
+  RETIRE_NO,
+  RETIRE_WANTED,
+  RETIRE_ASKED,
+  RETIRE_INVITED
+} Retirement;
+
+typedef struct
+{
+  X25Dte *dte;
+  X25Queue nsdus;
+  X25Buffer *partial; /* the NSDU being received */
+  SimLink turn;       /* in `sending`, or in `waiting` while it has no channel */
+  SimLink hold;       /* in `holding` */
+  SimTime deadline;
+  guint64 used;
+  guint sent; /* bytes of the first NSDU */
+  CircuitState state;
+  Retirement retirement;
+  X25Terms out, in;
+  guint16 peer;
+  guint16 channel;
+  guint8 modulo;
+  guint8 vs, va, vr;
+  guint8 told; /* the last P(R) sent */
+  guint8 ack_due, busy, peer_busy;
+  guint8 carried;  /* it has taken an NSDU */
+  guint8 collided; /* our call crossed another on its channel */
+  guint8 repeated; /* our clear request */
+} Circuit;
+
+struct X25Dte
+{
+  const X25DteOps *ops;
+  gpointer data;
+  X25Pool *pool;
+  X25Queue control; /* packets that go before any data */
+  SimLink sending;  /* circuits with a packet to send, in turn */
+  SimLink holding;  /* circuits with a P(R) that can wait until ack_at */
+  SimTime ack_at;
+  SimTime check_at; /* no circuit's deadline is earlier */
+  guint timed;      /* circuits with a deadline */
+  guint flowing;    /* circuits in d1 */
+  guint leaving;    /* circuits on their way to free a channel */
+  guint64 uses;
+  X25Map routes; /* by peer, the circuit for our NSDUs; a second one only receives */
+  X25Channels channels;
+  SimLink waiting;
+  gboolean online;
+  X25DteConfig config;
+};
+
+/* A new circuit in p1.  With @channel 0 it waits for one. */
+Circuit *x25_circuit_new (X25Dte *dte, guint16 peer, guint channel, SimTime now);
+
+/* Throws its NSDUs away, and frees its channel. */
+void x25_circuit_free (Circuit *self);
+
+void x25_circuit_call (Circuit *self, guint channel, SimTime now);
+void x25_circuit_receive (Circuit *self, const X25Packet *packet, guint64 tag, SimTime now);
+X25Buffer *x25_circuit_pull (Circuit *self, SimTime now);
+void x25_circuit_expire (Circuit *self, SimTime now);
+void x25_circuit_set_busy (Circuit *self, gboolean busy);
+void x25_circuit_retire (Circuit *self, SimTime now);
+
+/* Brings its turn, its timer and its retirement up to date after any change. */
+void x25_circuit_update (Circuit *self, SimTime now);
