@@ -1,3 +1,10 @@
 noinst_LIBRARIES += session/libsession.a
 session_libsession_a_SOURCES = session/session.h session/private.h session/session.c \
 	session/link.c session/queue.c session/offer.c
+
+check_LIBRARIES += tests/unit/librig.a
+tests_unit_librig_a_SOURCES = tests/unit/rig.c tests/unit/rig.h
+RIG_LIBS = tests/unit/librig.a session/libsession.a transport/libtransport.a
+
+check_PROGRAMS += tests/unit/test-properties
+tests_unit_test_properties_LDADD = $(RIG_LIBS) $(UNIT_LIBS)

@@ -275,28 +275,41 @@ serve_remote (Peer *peer)
   peer->busy = busy;
 }
 
+static void
+serve_first (Transport *self)
+{
+  Peer *peer = self->first_dirty;
+
+  if (peer->local)
+    serve_local (peer);
+  else
+    serve_remote (peer);
+  self->first_dirty = peer->next_dirty;
+  peer->dirty = FALSE;
+}
+
+static void
+wake_first (Transport *self)
+{
+  Peer *peer = g_tree_node_key (g_tree_node_first (self->agenda));
+
+  set_wake (peer, TRANSPORT_NEVER);
+  timers_expire (peer);
+  peer_touch (peer);
+}
+
 void
 transport_flush (Transport *self, TransportTime now)
 {
   self->now = now;
-  while (self->deadline <= now && self->deadline != TRANSPORT_NEVER)
+  for (;;)
     {
-      Peer *peer = g_tree_node_key (g_tree_node_first (self->agenda));
-
-      set_wake (peer, TRANSPORT_NEVER);
-      timers_expire (peer);
-      peer_touch (peer);
-    }
-  while (self->first_dirty != NULL)
-    {
-      Peer *peer = self->first_dirty;
-
-      if (peer->local)
-        serve_local (peer);
+      if (self->deadline <= now && self->deadline != TRANSPORT_NEVER)
+        wake_first (self);
+      else if (self->first_dirty != NULL)
+        serve_first (self);
       else
-        serve_remote (peer);
-      self->first_dirty = peer->next_dirty;
-      peer->dirty = FALSE;
+        break;
     }
 }
 
