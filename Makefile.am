@@ -9,6 +9,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/cs/include \
 # -fPIC: the same objects make a program and its fiber module.
 AM_CFLAGS = -std=c11 -fPIC -fno-semantic-interposition $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
+ARFLAGS = cr
 
 # PROGRAM.so is the fiber form of PROGRAM.  It takes the cs_ functions from the simulator.
 MODULE_FLAGS = $(AM_LDFLAGS) -XCClinker -shared -Wl,-z,now
@@ -35,6 +36,9 @@ dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES = $(examples_DATA) $(pkgconfig_DATA)
 EXTRA_DIST = LICENSE README.md docs quickstart
+
+# Not cp: a source tree may be read-only, and the copy must not be.
+COPY = $(AM_V_GEN)$(MKDIR_P) $(@D) && cat $< >$@
 
 %.pc: %.pc.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|[@]prefix@|$(prefix)|' -e 's|[@]libdir@|$(libdir)|' \

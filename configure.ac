@@ -7,6 +7,7 @@ AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+: "${AR_FLAGS=cr}"
 AM_PROG_AR
 LT_INIT([disable-static])
 

@@ -1,1 +1,44 @@
 porelinclude_HEADERS += cs/include/porel/cs.h cs/include/porel/cs-variant.h
+
+# CS1 needs only libc; the presentation layer, which needs GLib, is a library of its own.
+noinst_LTLIBRARIES += cs/libclient.la
+lib_LTLIBRARIES += cs/libporel-cs.la cs/libporel-cs-variant.la
+pkgconfig_DATA += cs/porel-cs.pc cs/porel-cs-variant.pc
+EXTRA_DIST += cs/porel-cs.pc.in cs/porel-cs-variant.pc.in
+
+cs_libporel_cs_la_SOURCES = cs/client/wire.h cs/client/futex.h \
+	cs/client/channel.c cs/client/channel.h cs/client/client.c cs/client/client.h \
+	cs/client/primitives.c cs/client/process.c cs/client/values.c
+cs_libporel_cs_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -export-symbols-regex '^cs_'
+
+cs_libporel_cs_variant_la_SOURCES = cs/client/variant.c
+cs_libporel_cs_variant_la_LDFLAGS = $(cs_libporel_cs_la_LDFLAGS)
+cs_libporel_cs_variant_la_LIBADD = cs/libporel-cs.la $(GLIB_LIBS)
+
+cs_libclient_la_SOURCES = $(cs_libporel_cs_la_SOURCES) $(cs_libporel_cs_variant_la_SOURCES)
+
+noinst_LIBRARIES += cs/node/libnode.a cs/sim/libsim.a
+
+cs_node_libnode_a_SOURCES = cs/node/call.c cs/node/call.h cs/node/hints.c \
+	cs/node/output.c cs/node/output.h cs/node/port.c cs/node/port.h \
+	cs/node/spool.c cs/node/spool.h
+
+cs_sim_libsim_a_SOURCES = cs/sim/error.h cs/sim/world.h \
+	cs/sim/deadlock.c cs/sim/deadlock.h \
+	cs/sim/feed.c cs/sim/feed.h \
+	cs/sim/json.c cs/sim/json.h \
+	cs/sim/node.c cs/sim/process.c cs/sim/programs.c cs/sim/topology.c \
+	cs/sim/outcome.c cs/sim/outcome.h \
+	cs/sim/scenario.c cs/sim/scenario-file.c cs/sim/scenario.h \
+	cs/sim/scheduler.c cs/sim/settle.c \
+	cs/sim/settings.c cs/sim/settings.h \
+	cs/sim/sim.c cs/sim/sim.h \
+	cs/sim/trace.c cs/sim/trace.h \
+	cs/sim/units.c cs/sim/units.h \
+	cs/sim/host/alarms.c cs/sim/host/alarms.h cs/sim/host/host.h \
+	cs/sim/host/janitor.c cs/sim/host/janitor.h \
+	cs/sim/host/process-host.c
+
+# In the order that a linker wants them.
+SIM_LIBS = cs/sim/faults/libfaults.a cs/sim/libsim.a cs/node/libnode.a session/libsession.a \
+	transport/libtransport.a x25sim/libx25sim.a $(CLIENT_LIBS) -lm

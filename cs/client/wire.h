@@ -85,15 +85,17 @@ typedef struct
 
 typedef enum
 {
-  MAILBOX_GUEST,
-  MAILBOX_SIMULATOR
+  MAILBOX_GUEST = 0,
+  MAILBOX_SIMULATOR = 1,
+  MAILBOX_NUDGE = 2 /* the simulator's signal handler adds this, to wake itself */
 } MailboxTurn;
 
 /* Whoever has the turn reads all that is in it before writing. */
 typedef struct
 {
   _Atomic uint32_t turn; /* a futex */
-  uint32_t size;
-  uint32_t unused[2];
+  uint32_t reply_size;
+  uint32_t request_size; /* kept up to date, so that posted calls survive the guest's death */
+  uint32_t unused;
   uint8_t bytes[MAILBOX_CAPACITY];
 } Mailbox;

@@ -1,0 +1,32 @@
+#include "apps/porel/command.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+CommandStatus
+command_refuse (const GError *error)
+{
+  /* g_printerr would recode the user's own file names. */
+  fprintf (stderr, "porel: %s\n", error->message);
+  return COMMAND_UNUSABLE;
+}
+
+void
+command_die_of (int signal_number)
+{
+  fflush (NULL);
+  signal (signal_number, SIG_DFL);
+  raise (signal_number);
+  exit (128 + signal_number);
+}
+
+char *
+command_programs (void)
+{
+  g_autofree char *self = g_file_read_link ("/proc/self/exe", NULL);
+  g_autofree char *beside = g_canonicalize_filename ("../../libexec/porel", self);
+
+  return g_file_test (beside, G_FILE_TEST_IS_DIR) ? g_steal_pointer (&beside)
+                                                  : g_strdup (POREL_LIBEXECDIR);
+}

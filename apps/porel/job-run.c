@@ -1,0 +1,174 @@
+/* Running a Job once: the simulator, its consumers and its output files. */
+#include "apps/porel/job.h"
+#include "cs/node/output.h"
+#include "cs/sim/error.h"
+#include "cs/sim/trace.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef enum
+{
+  FILE_RESULTS,
+  FILE_TRACE,
+  FILE_STATS,
+  N_FILES
+} FileKind;
+
+typedef struct
+{
+  Scenario *scenario;
+  Sim *sim;
+  Faults *faults;
+  Trace *trace;
+  Output *files[N_FILES];
+} Run;
+
+static void
+run_clear (Run *run)
+{
+  g_clear_pointer (&run->faults, faults_free);
+  g_clear_pointer (&run->sim, sim_free);
+  g_clear_pointer (&run->trace, trace_free);
+  g_clear_pointer (&run->scenario, scenario_free);
+  for (int i = 0; i < N_FILES; i++)
+    g_clear_pointer (&run->files[i], output_free);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Run, run_clear)
+
+static gboolean
+same_file (const char *first, const char *second)
+{
+  struct stat a;
+  struct stat b;
+
+  if (stat (first, &a) == 0 && stat (second, &b) == 0)
+    return S_ISREG (a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+  g_autofree char *one = g_canonicalize_filename (first, NULL);
+  g_autofree char *other = g_canonicalize_filename (second, NULL);
+  return strcmp (one, other) == 0;
+}
+
+/* Before the run, so that no run is wasted on a file that cannot be written. */
+static gboolean
+open_files (const Job *job, Run *run, GError **error)
+{
+  const char *const paths[N_FILES]
+      = { [FILE_RESULTS] = job->output, [FILE_TRACE] = job->trace, [FILE_STATS] = job->stats };
+
+  for (int i = 0; i < N_FILES; i++)
+    {
+      if (paths[i] == NULL)
+        continue;
+      if (same_file (paths[i], job->input))
+        return SIM_REFUSE (error, "cannot write %s: it is the input", paths[i]);
+      for (int earlier = 0; earlier < i; earlier++)
+        if (paths[earlier] != NULL && same_file (paths[i], paths[earlier]))
+          return SIM_REFUSE (error, "cannot write %s: two outputs name it", paths[i]);
+      run->files[i] = output_open (paths[i], error);
+      if (run->files[i] == NULL)
+        return FALSE;
+    }
+  return TRUE;
+}
+
+static gboolean
+add_rules (const Job *job, Run *run, GError **error)
+{
+  for (guint i = 0; i < run->scenario->rules->len; i++)
+    {
+      const ScenarioRule *rule = run->scenario->rules->pdata[i];
+
+      if (!faults_add (run->faults, rule->text, rule->place, error))
+        return FALSE;
+    }
+  for (GStrv rule = job->faults; rule != NULL && *rule != NULL; rule++)
+    if (!faults_add (run->faults, *rule, "--fault", error))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+prepare (const Job *job, Run *run, GError **error)
+{
+  const SimOptions options = {
+    .host = job->host,
+    .programs = job->programs,
+    .keep = job->keep,
+    .debug = job->debug,
+    .rejected_exit = job->workload->plan != NULL ? PLAN_EXIT_REJECTED : 0,
+  };
+
+  run->scenario = job_scenario (job, error);
+  if (run->scenario == NULL || (run->sim = sim_new (run->scenario, &options, error)) == NULL)
+    return FALSE;
+  run->faults = faults_new (run->sim);
+  if (!add_rules (job, run, error) || !open_files (job, run, error))
+    return FALSE;
+  if (run->files[FILE_TRACE] != NULL)
+    {
+      run->trace = trace_new (sim_feed (run->sim), output_stream (run->files[FILE_TRACE]));
+      x25_network_observe (sim_network (run->sim), X25_EVENTS_ALL, trace_observe_x25, run->trace);
+    }
+  return TRUE;
+}
+
+/* The results are whatever the processes print. */
+static void
+simulate (Run *run)
+{
+  Output *results = run->files[FILE_RESULTS];
+  const int terminal = results != NULL ? fcntl (STDOUT_FILENO, F_DUPFD_CLOEXEC, 3) : -1;
+
+  fflush (stdout);
+  if (results != NULL)
+    dup2 (fileno (output_stream (results)), STDOUT_FILENO);
+  sim_run (run->sim);
+  fflush (stdout);
+  if (terminal >= 0)
+    {
+      dup2 (terminal, STDOUT_FILENO);
+      close (terminal);
+    }
+}
+
+/* One file that cannot be written does not cost the others. */
+static gboolean
+commit_files (Run *run, GError **error)
+{
+  const Outcome *outcome = sim_outcome (run->sim);
+  gboolean good = TRUE;
+
+  if (run->files[FILE_STATS] != NULL)
+    outcome_write_json (outcome, output_stream (run->files[FILE_STATS]));
+  if (outcome->verdict != VERDICT_PASSED)
+    g_clear_pointer (&run->files[FILE_RESULTS], output_free);
+  for (int i = 0; i < N_FILES; i++)
+    if (run->files[i] != NULL && !output_commit (run->files[i], good ? error : NULL))
+      good = FALSE;
+  return good;
+}
+
+gboolean
+job_run (const Job *self, const JobHooks *hooks, Outcome *outcome, GError **error)
+{
+  g_auto (Run) run = { 0 };
+
+  *outcome = (Outcome){ .verdict = VERDICT_PASSED };
+  if (!prepare (self, &run, error))
+    return FALSE;
+  if (hooks != NULL && hooks->before != NULL)
+    hooks->before (hooks->data, run.sim, run.faults);
+  simulate (&run);
+  if (hooks != NULL && hooks->after != NULL)
+    hooks->after (hooks->data, run.sim, run.faults);
+  sim_finish (run.sim);
+
+  const gboolean written = commit_files (&run, error);
+  *outcome = *sim_outcome (run.sim);
+  outcome->cause = g_strdup (outcome->cause);
+  outcome->detail = g_strdup (outcome->detail);
+  return written;
+}

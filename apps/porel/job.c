@@ -1,0 +1,228 @@
+/* From a command line to a Job. */
+#include "apps/porel/job.h"
+
+#include "apps/porel/command.h"
+#include "cs/sim/error.h"
+#include "cs/sim/units.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAX_PIPED_INPUT ((gsize) 256 * 1024 * 1024)
+
+/* Every value is taken as a file name, which GLib passes through whatever the locale. */
+#define FLAG(name, field, help, value)                                                             \
+  {                                                                                                \
+    name, 0, 0, G_OPTION_ARG_FILENAME, &self->field, help, value                                   \
+  }
+#define FLAGS(name, field, help, value)                                                            \
+  {                                                                                                \
+    name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &self->field, help, value                             \
+  }
+
+static void
+add_flags (Job *self, GOptionContext *context)
+{
+  const GOptionEntry common[] = {
+    FLAG ("seed", seed, "Decide every chance by N", "N"),
+    FLAGS ("fault", faults, "Add a fault rule, such as 'drop p=0.1' (repeatable)", "RULE"),
+    FLAGS ("set", settings, "Change a setting of the scenario (repeatable)", "SECTION.KEY=VALUE"),
+    FLAG ("host", host, "Run the programs as processes (the default) or fibers", "process|fiber"),
+    FLAG ("keep", keep, "Keep the nodes' directories in DIR", "DIR"),
+    FLAG ("trace", trace, "Write every event, as JSON Lines", "FILE"),
+    FLAG ("stats", stats, "Write the verdict and counts, as JSON", "FILE"),
+    FLAG ("debug", debug, "Start process NAME under gdb, with the watchdog off", "NAME"),
+    { "output", 'o', 0, G_OPTION_ARG_FILENAME, &self->output,
+      "Write the results to OUT, if the run passes", "OUT" },
+    G_OPTION_ENTRY_NULL,
+  };
+  const Plan *plan = self->workload->plan;
+
+  g_option_context_add_main_entries (context, common, NULL);
+  if (plan != NULL && plan->options != NULL)
+    g_option_context_add_main_entries (context, plan->options, NULL);
+}
+
+/* Returns: the operands. */
+static GStrv
+parse_flags (Job *self, const char *usage, char *const argv[], const GOptionEntry *extra,
+             GError **error)
+{
+  g_autoptr (GOptionContext) context = g_option_context_new (usage);
+  g_auto (GStrv) words = g_strdupv ((GStrv) argv);
+  g_autofree char *summary = g_strconcat (self->workload->summary, ".", NULL);
+  g_auto (GStrv) operands = NULL;
+  const GOptionEntry rest[] = {
+    { G_OPTION_REMAINING, 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME_ARRAY, &operands, "",
+      NULL },
+    G_OPTION_ENTRY_NULL,
+  };
+
+  summary[0] = g_ascii_toupper (summary[0]);
+  g_option_context_set_summary (context, summary);
+  add_flags (self, context);
+  g_option_context_add_main_entries (context, rest, NULL);
+  if (extra != NULL)
+    g_option_context_add_main_entries (context, extra, NULL);
+  if (!g_option_context_parse_strv (context, &words, error))
+    return NULL;
+  return operands != NULL ? g_steal_pointer (&operands) : g_new0 (char *, 1);
+}
+
+static gboolean
+refuse_input (const Job *self, GError **error)
+{
+  return SIM_REFUSE (error, "cannot read %s: %s", self->input, g_strerror (errno));
+}
+
+/* The plan reads the commands, and then the driver does: a pipe would not give them twice. */
+static char *
+copy_input (Job *self, FILE *stream)
+{
+  char block[16384];
+  gsize total = 0;
+
+  self->input_copy = memfd_create ("porel-commands", MFD_CLOEXEC);
+  for (size_t got; (got = fread (block, 1, sizeof block, stream)) > 0;)
+    {
+      errno = EFBIG;
+      if ((total += got) > MAX_PIPED_INPUT || write (self->input_copy, block, got) != (ssize_t) got)
+        return NULL;
+    }
+  return ferror (stream) ? NULL : g_strdup_printf ("/proc/%d/fd/%d", getpid (), self->input_copy);
+}
+
+static char *
+locate_commands (Job *self)
+{
+  FILE *stream = fopen (self->input, "re");
+  struct stat status;
+
+  if (stream == NULL)
+    return NULL;
+  const gboolean regular = fstat (fileno (stream), &status) == 0 && S_ISREG (status.st_mode);
+  char *path = regular ? realpath (self->input, NULL) : NULL;
+  if (path == NULL)
+    path = copy_input (self, stream);
+  const int cause = errno;
+  fclose (stream);
+  errno = cause;
+  return path;
+}
+
+static gboolean
+read_input (Job *self, GError **error)
+{
+  const Plan *plan = self->workload->plan;
+
+  if (plan == NULL)
+    {
+      self->directory = g_path_get_dirname (self->input);
+      self->keys = scenario_load (self->input, error);
+      return self->keys != NULL;
+    }
+  g_autofree char *commands = locate_commands (self);
+  if (commands == NULL)
+    return refuse_input (self, error);
+  self->directory = g_strdup (".");
+  self->keys = g_key_file_new ();
+  return plan->build (&(PlanInput){ commands, self->input, self->programs }, self->keys, error);
+}
+
+static gboolean
+apply_settings (Job *self, GError **error)
+{
+  for (GStrv setting = self->settings; setting != NULL && *setting != NULL; setting++)
+    if (!scenario_override (self->keys, *setting, error))
+      {
+        g_prefix_error (error, "--set: ");
+        return FALSE;
+      }
+  return TRUE;
+}
+
+static Job *
+job_allocate (const Workload *workload)
+{
+  Job *self = g_new (Job, 1);
+
+  *self = (Job){ .workload = workload, .programs = command_programs (), .input_copy = -1 };
+  return self;
+}
+
+Job *
+job_new (const Workload *workload, char *const argv[], const GOptionEntry *extra, GError **error)
+{
+  g_autoptr (Job) self = job_allocate (workload);
+  g_auto (GStrv) operands = parse_flags (self, workload->operand, argv, extra, error);
+
+  if (operands == NULL)
+    return NULL;
+  if (g_strv_length (operands) != 1)
+    {
+      (void) SIM_REFUSE (error, "usage: porel %s [FLAG...] %s (see porel %s --help)",
+                         workload->name, workload->operand, workload->name);
+      return NULL;
+    }
+  self->input = g_strdup (operands[0]);
+  return read_input (self, error) && apply_settings (self, error) ? g_steal_pointer (&self) : NULL;
+}
+
+Job *
+job_new_simulador (char *const argv[], GError **error)
+{
+  g_autoptr (Job) self = job_allocate (workload_find ("replay"));
+  g_auto (GStrv) operands = parse_flags (self, "COMMANDS [OUT]", argv, NULL, error);
+
+  if (operands == NULL)
+    return NULL;
+  if (operands[0] == NULL || g_strv_length (operands) > (self->output != NULL ? 1U : 2U))
+    {
+      (void) SIM_REFUSE (error, "usage: simulador COMMANDS [OUT]; OUT is saida.txt unless named");
+      return NULL;
+    }
+  self->input = g_strdup (operands[0]);
+  if (self->output == NULL)
+    self->output = g_strdup (operands[1] != NULL ? operands[1] : "saida.txt");
+  return read_input (self, error) && apply_settings (self, error) ? g_steal_pointer (&self) : NULL;
+}
+
+void
+job_free (Job *self)
+{
+  g_free (self->input);
+  g_free (self->seed);
+  g_strfreev (self->settings);
+  g_strfreev (self->faults);
+  g_free (self->host);
+  g_free (self->keep);
+  g_free (self->debug);
+  g_free (self->output);
+  g_free (self->trace);
+  g_free (self->stats);
+  g_clear_pointer (&self->keys, g_key_file_unref);
+  g_free (self->directory);
+  g_free (self->programs);
+  if (self->input_copy >= 0)
+    close (self->input_copy);
+  g_free (self);
+}
+
+Scenario *
+job_scenario (const Job *self, GError **error)
+{
+  /* A command file has no sections: any that is wrong came from the command line. */
+  const char *name = self->workload->plan != NULL ? "--set" : self->input;
+  g_autoptr (Scenario) scenario = scenario_new (self->keys, name, self->directory, error);
+
+  if (scenario != NULL && self->seed != NULL
+      && !units_parse_count (self->seed, 0, G_MAXINT64, &scenario->seed, error))
+    {
+      g_prefix_error (error, "--seed: ");
+      return NULL;
+    }
+  return g_steal_pointer (&scenario);
+}

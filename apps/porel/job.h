@@ -1,0 +1,64 @@
+/* One simulating command line, such as `run ping-pong.scenario --seed 3`, ready to be run. */
+#pragma once
+
+#include "apps/common/plan.h"
+#include "cs/sim/faults.h"
+
+typedef struct
+{
+  const char *name;
+  const char *operand; /* in its usage line */
+  const char *summary;
+  const Plan *plan; /* NULL if the operand is a scenario */
+} Workload;
+
+/* Ends with a NULL name. */
+extern const Workload workloads[];
+const Workload *workload_find (const char *name);
+
+/* A caller may change a flag, freeing the old value, and run the job again. */
+typedef struct
+{
+  const Workload *workload;
+  char *input; /* as typed */
+
+  char *seed;
+  GStrv settings;
+  GStrv faults;
+  char *host;
+  char *keep;
+  char *debug;
+  char *output;
+  char *trace;
+  char *stats;
+
+  GKeyFile *keys; /* the scenario, with the settings applied */
+  char *directory;
+  char *programs;
+  int input_copy; /* holds a command file that came down a pipe, or -1 */
+} Job;
+
+/* For a caller with consumers of its own.  Either may be NULL. */
+typedef struct
+{
+  void (*before) (gpointer data, Sim *sim, Faults *faults);
+  /* The verdict can still change. */
+  void (*after) (gpointer data, Sim *sim, Faults *faults);
+  gpointer data;
+} JobHooks;
+
+/* Parses @argv, which starts with the command's own word, and reads the input.  @extra has the
+ * caller's own flags, or is NULL. */
+Job *job_new (const Workload *workload, char *const argv[], const GOptionEntry *extra,
+              GError **error);
+/* The same for `simulador COMMANDS [OUT]`. */
+Job *job_new_simulador (char *const argv[], GError **error);
+void job_free (Job *self);
+
+Scenario *job_scenario (const Job *self, GError **error);
+
+/* Runs it once and writes its files.  Returns FALSE only for unusable input or output; @outcome
+ * has a cause if the run took place.  @hooks may be NULL. */
+gboolean job_run (const Job *self, const JobHooks *hooks, Outcome *outcome, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Job, job_free)

@@ -1,0 +1,80 @@
+/* porel: chooses the subcommand. */
+#include "apps/porel/simulate.h"
+
+#include <locale.h>
+
+typedef struct
+{
+  const char *name;
+  const char *operands;
+  const char *summary;
+  /* @argv starts with the command's own word. */
+  CommandStatus (*main) (char *argv[]);
+} Tool;
+
+/* The commands that are not one run of a workload. */
+static const Tool tools[] = {
+  { 0 },
+};
+
+static void
+print_command (FILE *stream, const char *name, const char *operands, const char *summary)
+{
+  fprintf (stream, "  %s %-*s %s\n", name, (int) (24 - strlen (name)), operands, summary);
+}
+
+static void
+print_usage (FILE *stream)
+{
+  fputs ("Usage: porel COMMAND [FLAG...] ...\n\n"
+         "Runs C programs on a simulated, faulty X.25 network, under virtual time.\n\n",
+         stream);
+  for (const Workload *workload = workloads; workload->name != NULL; workload++)
+    print_command (stream, workload->name, workload->operand, workload->summary);
+  for (const Tool *tool = tools; tool->name != NULL; tool++)
+    print_command (stream, tool->name, tool->operands, tool->summary);
+  fputs (
+      "\n`porel COMMAND --help` lists a command's flags.\n"
+      "Exit status: 0 passed; 1 the run failed or a command was rejected; 2 bad usage or input.\n",
+      stream);
+}
+
+static CommandStatus
+dispatch (char *argv[])
+{
+  const Workload *workload = workload_find (argv[0]);
+  g_autofree char *name = g_strconcat ("porel ", argv[0], NULL);
+
+  g_set_prgname (name);
+  if (workload != NULL)
+    return simulate_main (workload, argv);
+  for (const Tool *tool = tools; tool->name != NULL; tool++)
+    if (strcmp (tool->name, argv[0]) == 0)
+      return tool->main (argv);
+  fprintf (stderr, "porel: \"%s\" is not a command; see porel --help\n", argv[0]);
+  return COMMAND_UNUSABLE;
+}
+
+int
+main (int argc, char *argv[])
+{
+  /* For GLib's help text alone: messages and numbers do not depend on the locale. */
+  if (g_strv_contains ((const char *const *) argv, "--help")
+      || g_strv_contains ((const char *const *) argv, "-h"))
+    setlocale (LC_CTYPE, "C.UTF-8");
+
+  if (argc > 0 && strcmp (argv[0], "simulador") == 0)
+    return simulador_main (argv);
+  if (argc < 2)
+    {
+      print_usage (stderr);
+      return COMMAND_UNUSABLE;
+    }
+  if (g_strv_contains ((const char *const[]){ "--help", "-h", "help", NULL }, argv[1]))
+    print_usage (stdout);
+  else if (strcmp (argv[1], "--version") == 0)
+    puts ("porel " PACKAGE_VERSION);
+  else
+    return dispatch (argv + 1);
+  return COMMAND_PASSED;
+}

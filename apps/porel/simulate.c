@@ -1,0 +1,58 @@
+#include "apps/porel/simulate.h"
+
+typedef struct
+{
+  int interruption;
+  char *unfired;
+} Aftermath;
+
+static void
+look_back (gpointer data, Sim *sim, Faults *faults)
+{
+  Aftermath *aftermath = data;
+
+  aftermath->interruption = sim_interruption (sim);
+  aftermath->unfired = faults_describe_unfired (faults);
+}
+
+static CommandStatus
+run_and_report (const Job *job)
+{
+  g_autoptr (GError) error = NULL;
+  g_auto (Outcome) outcome = { 0 };
+  Aftermath aftermath = { 0 };
+  const gboolean usable
+      = job_run (job, &(JobHooks){ .after = look_back, .data = &aftermath }, &outcome, &error);
+
+  if (outcome.cause != NULL)
+    {
+      outcome_write_summary (&outcome, stderr);
+      fputs (aftermath.unfired, stderr);
+      g_free (aftermath.unfired);
+    }
+  if (!usable)
+    return command_refuse (error);
+  if (job->output != NULL && outcome.verdict != VERDICT_PASSED)
+    fprintf (stderr, "  %s was not written\n", job->output);
+  if (aftermath.interruption != 0)
+    command_die_of (aftermath.interruption);
+  return outcome.verdict == VERDICT_PASSED && !outcome.rejected ? COMMAND_PASSED : COMMAND_FAILED;
+}
+
+CommandStatus
+simulate_main (const Workload *workload, char *argv[])
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (Job) job = job_new (workload, argv, NULL, &error);
+
+  return job != NULL ? run_and_report (job) : command_refuse (error);
+}
+
+CommandStatus
+simulador_main (char *argv[])
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (Job) job = job_new_simulador (argv, &error);
+
+  return job != NULL ? run_and_report (job) : command_refuse (error);
+}

@@ -1,0 +1,17 @@
+#include "apps/porel/job.h"
+#include "apps/pubsub/plan.h"
+
+const Workload workloads[] = {
+  { "run", "SCENARIO", "run a scenario's programs on the simulated network", NULL },
+  { "replay", "COMMANDS", "replay a publish/subscribe command file", &pubsub_plan },
+  { 0 },
+};
+
+const Workload *
+workload_find (const char *name)
+{
+  for (const Workload *workload = workloads; workload->name != NULL; workload++)
+    if (strcmp (workload->name, name) == 0)
+      return workload;
+  return NULL;
+}

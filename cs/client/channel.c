@@ -1,0 +1,177 @@
+#include "cs/client/channel.h"
+
+#include "cs/client/futex.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+static void
+yield_to_simulator (Client *self)
+{
+  _Atomic uint32_t *turn = &self->mailbox->turn;
+
+  atomic_store (turn, MAILBOX_SIMULATOR);
+  futex_wake (turn);
+  for (uint32_t seen; (seen = atomic_load (turn)) & MAILBOX_SIMULATOR;)
+    futex_wait (turn, seen);
+}
+
+static bool
+open_mailbox (Client *self, const char *number)
+{
+  const int fd = (int) strtol (number, NULL, 10);
+  struct stat status;
+
+  if (fstat (fd, &status) != 0 || status.st_size != sizeof (Mailbox) || status.st_nlink != 0)
+    return false;
+  void *mailbox = mmap (NULL, sizeof (Mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  close (fd);
+  if (mailbox == MAP_FAILED)
+    return false;
+  /* Under a wrapper script, killing the script must kill us too. */
+  prctl (PR_SET_PDEATHSIG, SIGKILL);
+  self->mailbox = mailbox;
+  self->yield = yield_to_simulator;
+  /* An earlier program under the same script has read this much. */
+  self->read_at = self->mailbox->reply_size;
+  return true;
+}
+
+static bool
+open_socket (Client *self, const char *path)
+{
+  struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+  if (strlen (path) >= sizeof address.sun_path)
+    return false;
+  memcpy (address.sun_path, path, strlen (path));
+  self->socket = socket (AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (self->socket < 0)
+    return false;
+  if (connect (self->socket, (const struct sockaddr *) &address, sizeof address) == 0)
+    return true;
+  close (self->socket);
+  return false;
+}
+
+bool
+channel_open (Client *self)
+{
+  const char *mailbox = getenv (MAILBOX_VARIABLE);
+  const char *path = getenv ("POREL_SOCKET");
+
+  if (self->mailbox != NULL)
+    return true;
+  if (mailbox != NULL)
+    return open_mailbox (self, mailbox);
+  return path != NULL && open_socket (self, path);
+}
+
+static void
+hand_over (Client *self)
+{
+  /* Whatever runs next shares these streams, and must print after us. */
+  fflush (stdout);
+  fflush (stderr);
+  self->yield (self);
+  self->read_at = 0;
+}
+
+static void
+mailbox_write (Client *self, const uint8_t *bytes, size_t size)
+{
+  Mailbox *mailbox = self->mailbox;
+
+  while (size > 0)
+    {
+      if (mailbox->request_size == MAILBOX_CAPACITY)
+        hand_over (self);
+      const size_t room = MAILBOX_CAPACITY - mailbox->request_size;
+      const size_t part = size < room ? size : room;
+      memcpy (mailbox->bytes + mailbox->request_size, bytes, part);
+      mailbox->request_size += part;
+      bytes += part;
+      size -= part;
+    }
+}
+
+static void
+mailbox_read (Client *self, uint8_t *bytes, size_t size)
+{
+  while (size > 0)
+    {
+      if (self->read_at == self->mailbox->reply_size)
+        hand_over (self);
+      const size_t left = self->mailbox->reply_size - self->read_at;
+      const size_t part = size < left ? size : left;
+      memcpy (bytes, self->mailbox->bytes + self->read_at, part);
+      self->read_at += part;
+      bytes += part;
+      size -= part;
+    }
+}
+
+static bool
+socket_write (int socket, struct iovec parts[2])
+{
+  const struct msghdr message = { .msg_iov = parts, .msg_iovlen = 2 };
+
+  while (parts[0].iov_len + parts[1].iov_len > 0)
+    {
+      ssize_t sent = sendmsg (socket, &message, MSG_NOSIGNAL);
+      if (sent < 0 && errno != EINTR)
+        return false;
+      for (int i = 0; i < 2 && sent > 0; i++)
+        {
+          const size_t part = (size_t) sent < parts[i].iov_len ? (size_t) sent : parts[i].iov_len;
+          parts[i].iov_base = (char *) parts[i].iov_base + part;
+          parts[i].iov_len -= part;
+          sent -= (ssize_t) part;
+        }
+    }
+  return true;
+}
+
+static bool
+socket_read (int socket, uint8_t *bytes, size_t size)
+{
+  while (size > 0)
+    {
+      const ssize_t got = recv (socket, bytes, size, MSG_WAITALL);
+      if (got < 0 && errno == EINTR)
+        continue;
+      if (got <= 0)
+        return false;
+      bytes += got;
+      size -= (size_t) got;
+    }
+  return true;
+}
+
+bool
+channel_send (Client *self, const WireRequest *request, const void *argument)
+{
+  if (self->mailbox == NULL)
+    return socket_write (self->socket, (struct iovec[]){ { (void *) request, sizeof *request },
+                                                         { (void *) argument, request->size } });
+  mailbox_write (self, (const uint8_t *) request, sizeof *request);
+  mailbox_write (self, argument, request->size);
+  return true;
+}
+
+bool
+channel_receive (Client *self, void *bytes, size_t size)
+{
+  if (self->mailbox == NULL)
+    return socket_read (self->socket, bytes, size);
+  mailbox_read (self, bytes, size);
+  return true;
+}

@@ -1,0 +1,180 @@
+#include "cs/client/client.h"
+
+#include "cs/client/channel.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FREE_IDLE_CALLS 1000
+
+static Client process_client;
+Client *client_current = &process_client;
+
+static CsTime
+real_time (void)
+{
+  struct timespec time;
+
+  clock_gettime (CLOCK_MONOTONIC, &time);
+  return CS_SEC (time.tv_sec) + time.tv_nsec / 1000;
+}
+
+static void *
+allocate (size_t size)
+{
+  void *memory = malloc (size);
+
+  if (memory == NULL)
+    {
+      fputs ("porel: out of memory\n", stderr);
+      abort ();
+    }
+  return memory;
+}
+
+static void
+attach (Client *self)
+{
+  const char *name = getenv ("POREL_PNAME");
+  const WireRequest hello
+      = { .op = WIRE_HELLO, .cno = WIRE_VERSION, .size = name != NULL ? strlen (name) : 0 };
+  WireWelcome welcome;
+
+  self->state = channel_open (self) ? CLIENT_ATTACHED : CLIENT_ABSENT;
+  if (client_call (self, &hello, name, &welcome, sizeof welcome) != CS_OK)
+    self->state = CLIENT_ABSENT;
+  self->random = welcome.seed;
+  self->self = welcome.self;
+  self->origin = real_time () - self->now;
+}
+
+Client *
+client_get (void)
+{
+  Client *self = client_current;
+
+  if (self->state == CLIENT_NEW)
+    attach (self);
+  return self->state == CLIENT_ATTACHED ? self : NULL;
+}
+
+void
+client_clear (Client *self)
+{
+  free (self->previews);
+  free (self->node_dir);
+  *self = (Client){ .state = CLIENT_ABSENT };
+}
+
+/* A live node cannot see how a process ended, so a normal exit says so. */
+__attribute__ ((destructor)) static void
+leave (void)
+{
+  Client *self = &process_client;
+
+  if (self->state == CLIENT_ATTACHED && self->mailbox == NULL && self->begun)
+    client_post (self, WIRE_END, 0, NULL, 0);
+  client_clear (self);
+}
+
+void
+client_post (Client *self, WireOp op, CsCno cno, const void *argument, size_t size)
+{
+  const WireRequest request = { .op = op, .posted = 1, .cno = cno, .size = size };
+
+  if (!channel_send (self, &request, argument))
+    self->state = CLIENT_ABSENT;
+}
+
+static bool
+begin_call (Client *self, const WireRequest *request, const void *argument, WireReply *reply)
+{
+  return self->state == CLIENT_ATTACHED && channel_send (self, request, argument)
+         && channel_receive (self, reply, sizeof *reply);
+}
+
+static bool
+receive_hints (Client *self, size_t size)
+{
+  self->hints = (WireHints){ .preview_cno = CS_ANY_CNO };
+  self->preview_at = self->preview_end = 0;
+  if (size == 0)
+    return true;
+  if (size < sizeof self->hints || size > WIRE_MAX_HINTS)
+    return false;
+  self->preview_end = size - sizeof self->hints;
+  if (self->previews == NULL && self->preview_end > 0)
+    self->previews = allocate (WIRE_MAX_HINTS);
+  return channel_receive (self, &self->hints, sizeof self->hints)
+         && channel_receive (self, self->previews, self->preview_end);
+}
+
+static CsStatus
+end_call (Client *self, const WireReply *reply, bool intact)
+{
+  if (!intact || !receive_hints (self, reply->hints_size))
+    {
+      self->state = CLIENT_ABSENT;
+      return CS_NO_SYSTEM;
+    }
+  self->now = reply->now;
+  if (reply->status == CS_FILE_ERROR)
+    errno = (int) reply->error;
+  return (CsStatus) reply->status;
+}
+
+CsStatus
+client_call (Client *self, const WireRequest *request, const void *argument, void *result,
+             size_t size)
+{
+  WireReply reply = { 0 };
+
+  if (size > 0)
+    memset (result, 0, size);
+  return end_call (self, &reply,
+                   begin_call (self, request, argument, &reply) && reply.size <= size
+                       && channel_receive (self, result, reply.size));
+}
+
+CsStatus
+client_fetch (Client *self, const WireRequest *request, const void *argument, CsMessage *result)
+{
+  WireReply reply = { 0 };
+  bool intact = begin_call (self, request, argument, &reply);
+  char *data = NULL;
+
+  if (intact && reply.status == CS_OK)
+    {
+      data = allocate ((size_t) reply.size + 1);
+      data[reply.size] = '\0';
+      intact = channel_receive (self, data, reply.size);
+    }
+  const CsStatus status = end_call (self, &reply, intact);
+  *result = (CsMessage){ .cno = reply.cno, .data = data, .size = reply.size };
+  if (status != CS_OK)
+    cs_message_clear (result);
+  return status;
+}
+
+void
+client_count_call (Client *self, bool progress)
+{
+  static const WireRequest nap = { .op = WIRE_SLEEP, .wait = CS_MSEC (1) };
+
+  if (progress)
+    self->idle_calls = 0;
+  else if (self->idle_calls < FREE_IDLE_CALLS)
+    self->idle_calls++;
+  else
+    client_call (self, &nap, NULL, NULL, 0);
+}
+
+CsTime
+client_now (const Client *self)
+{
+  return self->mailbox != NULL ? self->now : real_time () - self->origin;
+}

@@ -1,0 +1,60 @@
+/* CS1's state: one object for each application, so that many can share a Unix process. */
+#pragma once
+
+#include "cs/client/wire.h"
+
+#include <stdbool.h>
+
+typedef struct Client Client;
+
+typedef enum
+{
+  CLIENT_NEW,
+  CLIENT_ATTACHED,
+  CLIENT_ABSENT /* there is no system, or no longer one */
+} ClientState;
+
+struct Client
+{
+  ClientState state;
+  bool begun;
+  unsigned idle_calls;
+  CsTime now;
+
+  /* Either a mailbox, with the way to hand it over and get it back, or a socket. */
+  Mailbox *mailbox;
+  void (*yield) (Client *self);
+  uint32_t read_at;
+  int socket;
+  CsTime origin; /* the real time at which a live node's clock read 0 */
+
+  WireHints hints;
+  uint8_t *previews;
+  size_t preview_at;
+  size_t preview_end;
+
+  uint64_t random;
+  CsAddress self;
+  char *node_dir;
+};
+
+/* The fiber host points this at the instance that runs. */
+extern Client *client_current;
+
+/* Returns NULL if there is no system. */
+Client *client_get (void);
+void client_clear (Client *self);
+
+/* Sends a request that has no reply. */
+void client_post (Client *self, WireOp op, CsCno cno, const void *argument, size_t size);
+
+/* Sends a request and waits.  The result, followed by a zero byte, is the caller's to free. */
+CsStatus client_fetch (Client *self, const WireRequest *request, const void *argument,
+                       CsMessage *result);
+/* The same for a result of known size, which is zeroed if none comes. */
+CsStatus client_call (Client *self, const WireRequest *request, const void *argument, void *result,
+                      size_t size);
+
+/* Counts a call towards the rule that polling lets time pass. */
+void client_count_call (Client *self, bool progress);
+CsTime client_now (const Client *self);

@@ -1,0 +1,274 @@
+/* The calls that work on connections. */
+#include "cs/client/client.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Sets @client, unless the call cannot be made. */
+static CsStatus
+enter (Client **client, bool arguments_valid)
+{
+  *client = client_get ();
+  if (*client == NULL)
+    return CS_NO_SYSTEM;
+  if (!(*client)->begun)
+    return CS_NOT_BEGUN;
+  return arguments_valid ? CS_OK : CS_INVALID;
+}
+
+/* A wait that ran out let time pass, which is progress too. */
+static CsStatus
+leave (Client *client, CsStatus status, CsTime wait)
+{
+  const int error = errno;
+
+  client_count_call (client,
+                     status == CS_OK || status == CS_PENDING || (status == CS_TIMEOUT && wait > 0));
+  errno = error;
+  return status;
+}
+
+static CsStatus
+perform (WireOp op, CsCno cno, const void *argument, size_t size, CsTime wait)
+{
+  const WireRequest request = { .op = op, .cno = cno, .size = size, .wait = wait };
+  Client *client;
+  const CsStatus status = enter (&client, argument != NULL || size == 0);
+
+  if (status != CS_OK)
+    return status;
+  return leave (client, client_call (client, &request, argument, NULL, 0), wait);
+}
+
+static CsStatus
+refuse (CsStatus reason)
+{
+  Client *client;
+  const CsStatus status = enter (&client, true);
+
+  return status == CS_OK ? reason : status;
+}
+
+CsStatus
+cs_begin (const char *pname)
+{
+  Client *client = client_get ();
+  const WireRequest request = { .op = WIRE_BEGIN, .size = pname != NULL ? strlen (pname) : 0 };
+  CsAddress self;
+
+  if (client == NULL)
+    return CS_NO_SYSTEM;
+  if (pname != NULL && (pname[0] == '\0' || strlen (pname) >= CS_PNAME_SIZE))
+    return CS_INVALID;
+  const CsStatus status = client_call (client, &request, pname, &self, sizeof self);
+  if (status == CS_OK)
+    {
+      client->begun = true;
+      client->self = self;
+    }
+  return leave (client, status, 0);
+}
+
+CsStatus
+cs_end (void)
+{
+  const CsStatus status = perform (WIRE_END, 0, NULL, 0, 0);
+
+  if (status == CS_OK)
+    client_current->begun = false;
+  return status;
+}
+
+CsStatus
+cs_connect (CsCno cno, const CsAddress *peer, CsTime wait)
+{
+  return perform (WIRE_CONNECT, cno, peer, sizeof *peer, wait);
+}
+
+CsStatus
+cs_disconnect (CsCno cno, CsTime wait)
+{
+  return perform (WIRE_DISCONNECT, cno, NULL, 0, wait);
+}
+
+CsStatus
+cs_reject (const CsEvent *offer)
+{
+  if (offer == NULL || offer->kind != CS_EVENT_OFFER)
+    return refuse (CS_INVALID);
+  return perform (WIRE_REJECT, offer->cno, &offer->peer, sizeof offer->peer, 0);
+}
+
+static bool
+spend_credit (Client *client, CsCno cno)
+{
+  for (int i = 0; i < WIRE_CREDITS; i++)
+    if (client->hints.credits[i].cno == cno && client->hints.credits[i].slots > 0)
+      {
+        client->hints.credits[i].slots--;
+        return true;
+      }
+  return false;
+}
+
+CsStatus
+cs_transmit (CsCno cno, const void *data, size_t size, CsTime wait)
+{
+  Client *client;
+  const CsStatus status = enter (&client, data != NULL || size == 0);
+
+  if (status != CS_OK)
+    return status;
+  if (size > CS_MAX_MESSAGE)
+    return CS_TOO_BIG;
+  if (!spend_credit (client, cno))
+    return perform (WIRE_TRANSMIT, cno, data, size, wait);
+  client_post (client, WIRE_TRANSMIT, cno, data, size);
+  return leave (client, client->state == CLIENT_ATTACHED ? CS_OK : CS_NO_SYSTEM, wait);
+}
+
+static bool
+take_preview (Client *client, CsCno cno, CsMessage *message)
+{
+  uint32_t size;
+
+  if (cno != client->hints.preview_cno || client->preview_at == client->preview_end)
+    return false;
+  const uint8_t *preview = client->previews + client->preview_at;
+  memcpy (&size, preview, sizeof size);
+  char *data = malloc ((size_t) size + 1);
+  if (data == NULL)
+    return false;
+  memcpy (data, preview + sizeof size, size);
+  data[size] = '\0';
+  *message = (CsMessage){ .cno = cno, .data = data, .size = size };
+  client->preview_at += sizeof size + size;
+  client_post (client, WIRE_AWAIT, cno, NULL, 0);
+  return true;
+}
+
+CsStatus
+cs_await (CsCno cno, CsMessage *message, CsTime wait)
+{
+  const WireRequest request = { .op = WIRE_AWAIT, .cno = cno, .wait = wait };
+  Client *client;
+  const CsStatus status = enter (&client, message != NULL);
+
+  if (message != NULL)
+    *message = (CsMessage){ .cno = cno };
+  if (status != CS_OK)
+    return status;
+  if (take_preview (client, cno, message))
+    return leave (client, CS_OK, wait);
+  return leave (client, client_fetch (client, &request, NULL, message), wait);
+}
+
+CsStatus
+cs_awaitl (const CsCno *set, size_t count, CsMessage *message, CsTime wait)
+{
+  const WireRequest request = { .op = WIRE_AWAITL, .size = count * sizeof *set, .wait = wait };
+  Client *client;
+  const CsStatus status = enter (&client, message != NULL && set != NULL && count > 0);
+
+  if (message != NULL)
+    *message = (CsMessage){ .cno = CS_ANY_CNO };
+  if (status != CS_OK)
+    return status;
+  if (count > WIRE_MAX_ARGUMENT / sizeof *set)
+    return CS_TOO_BIG;
+  return leave (client, client_fetch (client, &request, set, message), wait);
+}
+
+/* The node opens the file, and its working directory is not ours. */
+static CsStatus
+perform_on_file (WireOp op, CsCno cno, const char *path, CsTime wait)
+{
+  char directory[PATH_MAX] = "";
+  char absolute[PATH_MAX];
+
+  if (path == NULL || path[0] == '\0')
+    return refuse (CS_INVALID);
+  if (path[0] != '/' && getcwd (directory, sizeof directory) == NULL)
+    return refuse (CS_FILE_ERROR);
+  const int length
+      = snprintf (absolute, sizeof absolute, "%s%s%s", directory, path[0] != '/' ? "/" : "", path);
+  if (length < 0 || (size_t) length >= sizeof absolute)
+    {
+      errno = ENAMETOOLONG;
+      return refuse (CS_FILE_ERROR);
+    }
+  return perform (op, cno, absolute, (size_t) length, wait);
+}
+
+CsStatus
+cs_transmitf (CsCno cno, const char *path, CsTime wait)
+{
+  return perform_on_file (WIRE_TRANSMITF, cno, path, wait);
+}
+
+CsStatus
+cs_awaitf (CsCno cno, const char *path, CsTime wait)
+{
+  return perform_on_file (WIRE_AWAITF, cno, path, wait);
+}
+
+static CsStatus
+inform (WireOp op, CsCno about, void *info, size_t size)
+{
+  const WireRequest request = { .op = op, .cno = about };
+  Client *client;
+  CsStatus status = enter (&client, info != NULL);
+
+  if (status != CS_OK)
+    return status;
+  status = client_call (client, &request, NULL, info, size);
+  client_count_call (client, false);
+  return status;
+}
+
+CsStatus
+cs_informc (CsCno cno, CsConnectionInfo *info)
+{
+  return inform (WIRE_INFORMC, cno, info, sizeof *info);
+}
+
+CsStatus
+cs_informn (uint16_t node, CsNodeInfo *info)
+{
+  return inform (WIRE_INFORMN, node, info, sizeof *info);
+}
+
+CsStatus
+cs_next_event (CsEvent *event, CsTime wait)
+{
+  const WireRequest request = { .op = WIRE_NEXT_EVENT, .wait = wait };
+  Client *client;
+  CsStatus status = enter (&client, event != NULL);
+
+  if (event != NULL)
+    *event = (CsEvent){ .kind = CS_EVENT_NONE };
+  if (status != CS_OK)
+    return status;
+  status = client_call (client, &request, NULL, event, sizeof *event);
+  if (event->kind != CS_EVENT_READABLE)
+    return leave (client, status, wait);
+  /* It repeats until the item is taken, so a loop that ignores it is polling. */
+  client_count_call (client, false);
+  return status;
+}
+
+CsCno
+cs_new_cno (void)
+{
+  const WireRequest request = { .op = WIRE_NEW_CNO };
+  Client *client;
+  CsCno cno = CS_ANY_CNO;
+
+  if (enter (&client, true) == CS_OK)
+    client_call (client, &request, NULL, &cno, sizeof cno);
+  return cno;
+}

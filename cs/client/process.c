@@ -1,0 +1,166 @@
+/* The calls that concern the process and its surroundings.  None needs CSBEGIN. */
+#include "cs/client/client.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* Longer texts are cut to this in the trace. */
+#define MAX_TEXT (WIRE_MAX_ARGUMENT / 4)
+
+CsAddress
+cs_self (void)
+{
+  client_get ();
+  return client_current->self;
+}
+
+CsTime
+cs_now (void)
+{
+  Client *client = client_get ();
+
+  if (client == NULL)
+    return client_current->now;
+  if (client->mailbox != NULL)
+    client_count_call (client, false);
+  return client_now (client);
+}
+
+void
+cs_sleep (CsTime duration)
+{
+  const WireRequest request = { .op = WIRE_SLEEP, .wait = duration };
+  Client *client = client_get ();
+
+  if (client == NULL)
+    return;
+  client_call (client, &request, NULL, NULL, 0);
+  client_count_call (client, duration > 0);
+}
+
+/* SplitMix64. */
+uint64_t
+cs_random (void)
+{
+  client_get ();
+  uint64_t value = client_current->random += UINT64_C (0x9e3779b97f4a7c15);
+
+  value = (value ^ (value >> 30)) * UINT64_C (0xbf58476d1ce4e5b9);
+  value = (value ^ (value >> 27)) * UINT64_C (0x94d049bb133111eb);
+  return value ^ (value >> 31);
+}
+
+const char *
+cs_node_dir (void)
+{
+  const WireRequest request = { .op = WIRE_NODE_DIR };
+  Client *client = client_get ();
+  CsMessage path;
+
+  if (client == NULL)
+    return NULL;
+  if (client->node_dir == NULL && client_fetch (client, &request, NULL, &path) == CS_OK)
+    client->node_dir = path.data;
+  return client->node_dir;
+}
+
+/* Joins @first and the NULL-terminated @rest, each with its zero byte. */
+static char *
+pack (const char *first, const char *const rest[], size_t *size)
+{
+  *size = strlen (first) + 1;
+  for (size_t i = 0; rest[i] != NULL; i++)
+    *size += strlen (rest[i]) + 1;
+  char *packed = *size <= WIRE_MAX_ARGUMENT ? malloc (*size) : NULL;
+  if (packed == NULL)
+    return NULL;
+  char *end = stpcpy (packed, first) + 1;
+  for (size_t i = 0; rest[i] != NULL; i++)
+    end = stpcpy (end, rest[i]) + 1;
+  return packed;
+}
+
+static CsStatus
+call_with_strings (WireOp op, CsCno cno, const char *first, const char *const rest[])
+{
+  Client *client = client_get ();
+  size_t size;
+
+  if (client == NULL)
+    return CS_NO_SYSTEM;
+  if (first == NULL || rest == NULL)
+    return CS_INVALID;
+  char *packed = pack (first, rest, &size);
+  if (packed == NULL)
+    return CS_TOO_BIG;
+  CsStatus status = CS_OK;
+  if (op == WIRE_NOTE)
+    client_post (client, op, cno, packed, size);
+  else
+    status = client_call (client, &(WireRequest){ .op = op, .cno = cno, .size = size }, packed,
+                          NULL, 0);
+  free (packed);
+  return status;
+}
+
+CsStatus
+cs_spawn (uint16_t node, const char *pname, char *const argv[])
+{
+  return call_with_strings (WIRE_SPAWN, node, pname, (const char *const *) argv);
+}
+
+CsStatus
+cs_inject (const char *rule)
+{
+  return call_with_strings (WIRE_INJECT, 0, rule, (const char *const[]){ NULL });
+}
+
+void
+cs_note (const char *key, const char *value)
+{
+  call_with_strings (WIRE_NOTE, 0, key, (const char *const[]){ value != NULL ? value : "", NULL });
+}
+
+void
+cs_fail (const char *file, int line, const char *condition)
+{
+  /* Without its directory, the cause is the same wherever the program was built. */
+  const char *slash = strrchr (file, '/');
+  char place[512];
+
+  snprintf (place, sizeof place, "%s:%d", slash != NULL ? slash + 1 : file, line);
+  fflush (stdout);
+  call_with_strings (WIRE_FAIL, 0, place, (const char *const[]){ condition, NULL });
+  /* A simulator never answers that call. */
+  fprintf (stderr, "%s: CS_ASSERT (%s) failed\n", place, condition);
+  abort ();
+}
+
+void
+cs_log (const char *format, ...)
+{
+  Client *client = client_get ();
+  const CsTime now = client != NULL ? client_now (client) : 0;
+  va_list arguments;
+  char *text;
+
+  va_start (arguments, format);
+  const int length = vasprintf (&text, format, arguments);
+  va_end (arguments);
+  if (length < 0)
+    return;
+  size_t size = (size_t) length;
+  if (size > 0 && text[size - 1] == '\n')
+    text[--size] = '\0';
+
+  fflush (stdout);
+  fprintf (stderr, "[%" PRId64 ".%06" PRId64 "s %s] %s\n", now / CS_SEC (1), now % CS_SEC (1),
+           client_current->self.pname, text);
+  if (client != NULL)
+    client_post (client, WIRE_LOG, 0, text, size < MAX_TEXT ? size : MAX_TEXT);
+  free (text);
+}

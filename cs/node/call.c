@@ -1,0 +1,561 @@
+/* Each request in terms of the session. */
+#include "cs/node/call.h"
+
+#include "cs/node/spool.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* Not a status that applications see: the call cannot end yet. */
+#define MUST_WAIT ((CsStatus) -1)
+
+/* One attempt.  Whatever the event points to has to outlast the primitive, so it lives here. */
+typedef struct
+{
+  Port *port;
+  Call *call;
+  CsTime now;
+  PortEvent event;
+  SessionConnectionInfo connection;
+  CsAddress peer;
+  GStrv strings;
+  gboolean take; /* the item in the event, once that has been reported */
+} Attempt;
+
+static const CsStatus statuses[SESSION_N_STATUSES] = {
+  [SESSION_OK] = CS_OK,
+  [SESSION_AGAIN] = MUST_WAIT,
+  [SESSION_QUEUE_FULL] = CS_QUEUE_FULL,
+  [SESSION_DISCONNECTED] = CS_DISCONNECTED,
+  [SESSION_LOST] = CS_LOST,
+  [SESSION_UNREACHABLE] = CS_UNREACHABLE,
+  [SESSION_REFUSED] = CS_REFUSED,
+  [SESSION_NOT_CONNECTED] = CS_NOT_CONNECTED,
+  [SESSION_IN_USE] = CS_IN_USE,
+  [SESSION_TOO_BIG] = CS_TOO_BIG,
+  [SESSION_INVALID] = CS_INVALID,
+};
+
+/* The session's kinds and phases have the public numbers. */
+G_STATIC_ASSERT ((int) SESSION_EVENT_OFFER == (int) CS_EVENT_OFFER);
+G_STATIC_ASSERT ((int) SESSION_EVENT_CLOSED == (int) CS_EVENT_CLOSED);
+G_STATIC_ASSERT ((int) SESSION_PHASE_CONNECTING == (int) CS_CONNECTION_CONNECTING);
+G_STATIC_ASSERT ((int) SESSION_PHASE_LOST == (int) CS_CONNECTION_LOST);
+
+static void
+give (Attempt *attempt, const void *result, gsize size)
+{
+  if (!attempt->call->request.posted && size > 0)
+    g_byte_array_append (attempt->port->output, result, size);
+}
+
+static CsStatus
+file_error (Attempt *attempt)
+{
+  attempt->call->error = errno;
+  return CS_FILE_ERROR;
+}
+
+static void
+describe_connection (Attempt *attempt)
+{
+  if (session_inform (attempt->port->user, attempt->call->cno, &attempt->connection) == SESSION_OK)
+    attempt->event.connection = &attempt->connection;
+}
+
+static CsAddress
+public_address (const TransportAddress *address)
+{
+  return cs_address (address->node, address->pname, address->cno);
+}
+
+static gboolean
+read_address (Attempt *attempt, TransportAddress *address)
+{
+  memcpy (&attempt->peer, attempt->call->argument, sizeof attempt->peer);
+  if (memchr (attempt->peer.pname, '\0', CS_PNAME_SIZE) == NULL || attempt->peer.pname[0] == '\0')
+    return FALSE;
+  attempt->event.peer = &attempt->peer;
+  *address = (TransportAddress){ .node = attempt->peer.node, .cno = attempt->peer.cno };
+  g_strlcpy (address->pname, attempt->peer.pname, sizeof address->pname);
+  return TRUE;
+}
+
+/* Splits the argument at its zero bytes, into at least one string.  Returns how many. */
+static guint
+read_strings (Attempt *attempt)
+{
+  const char *text = (const char *) attempt->call->argument;
+  const gsize size = attempt->call->request.size;
+  GPtrArray *strings = g_ptr_array_new ();
+  gsize at = 0;
+
+  do
+    {
+      char *string
+          = at < size ? g_strndup (text + at, strnlen (text + at, size - at)) : g_strdup ("");
+      g_ptr_array_add (strings, string);
+      at += strlen (string) + 1;
+    }
+  while (at < size);
+  const guint count = strings->len;
+  g_ptr_array_add (strings, NULL);
+  attempt->strings = (GStrv) g_ptr_array_free (strings, FALSE);
+  return count;
+}
+
+static gboolean
+is_pname (const char *text)
+{
+  return text[0] != '\0' && strlen (text) < CS_PNAME_SIZE;
+}
+
+static CsStatus
+do_hello (Attempt *attempt)
+{
+  Port *port = attempt->port;
+  WireWelcome welcome;
+
+  if (attempt->call->request.cno != WIRE_VERSION)
+    return CS_INVALID;
+  /* A script may run one program after another. */
+  port_end (port, FALSE);
+  read_strings (attempt);
+  if (port->given_pname[0] == '\0' && is_pname (attempt->strings[0]))
+    g_strlcpy (port->given_pname, attempt->strings[0], sizeof port->given_pname);
+  memcpy (port->pname, port->given_pname, sizeof port->pname);
+  port->greeted = TRUE;
+  memset (&welcome, 0, sizeof welcome);
+  welcome.seed = port->config.seed;
+  welcome.self = cs_address (port->config.node, port->pname, CS_ANY_CNO);
+  give (attempt, &welcome, sizeof welcome);
+  attempt->call->cno = CS_ANY_CNO;
+  return CS_OK;
+}
+
+static CsStatus
+do_begin (Attempt *attempt)
+{
+  Port *port = attempt->port;
+
+  read_strings (attempt);
+  const char *pname = attempt->strings[0][0] != '\0' ? attempt->strings[0] : port->given_pname;
+  if (!is_pname (pname))
+    return CS_INVALID;
+  if (port->user != NULL
+      || (port->user = session_begin (port->config.session, pname, port)) == NULL)
+    return CS_IN_USE;
+  g_strlcpy (port->pname, pname, sizeof port->pname);
+  const CsAddress self = cs_address (port->config.node, pname, CS_ANY_CNO);
+  give (attempt, &self, sizeof self);
+  return CS_OK;
+}
+
+static CsStatus
+do_end (Attempt *attempt)
+{
+  port_end (attempt->port, FALSE);
+  return CS_OK;
+}
+
+/* The common end of CONNECT and DISCONNECT. */
+static CsStatus
+await_outcome (Attempt *attempt, SessionStatus started)
+{
+  Call *call = attempt->call;
+
+  if (started != SESSION_AGAIN)
+    return statuses[started];
+  if (call->request.wait == CS_NO_WAIT)
+    return CS_PENDING;
+  call->started = TRUE;
+  const SessionStatus status = session_outcome (attempt->port->user, call->cno);
+  if (status == SESSION_AGAIN && attempt->now >= call->deadline)
+    session_abandon (attempt->port->user, call->cno);
+  return statuses[status];
+}
+
+static CsStatus
+do_connect (Attempt *attempt)
+{
+  const Call *call = attempt->call;
+  TransportAddress peer;
+
+  if (!read_address (attempt, &peer) || call->cno == CS_ANY_CNO)
+    return CS_INVALID;
+  const CsStatus status = await_outcome (
+      attempt,
+      call->started ? SESSION_AGAIN : session_connect (attempt->port->user, call->cno, &peer));
+  if (status == CS_OK || status == CS_PENDING)
+    describe_connection (attempt);
+  if (status == CS_OK)
+    hints_note_use (attempt->port, call->cno);
+  return status;
+}
+
+static CsStatus
+do_disconnect (Attempt *attempt)
+{
+  const Call *call = attempt->call;
+
+  describe_connection (attempt);
+  return await_outcome (
+      attempt, call->started ? SESSION_AGAIN : session_disconnect (attempt->port->user, call->cno));
+}
+
+static CsStatus
+do_reject (Attempt *attempt)
+{
+  TransportAddress peer;
+
+  if (!read_address (attempt, &peer))
+    return CS_INVALID;
+  return statuses[session_reject (attempt->port->user, attempt->call->cno, &peer)];
+}
+
+static CsStatus
+find_room (Attempt *attempt)
+{
+  const gboolean no_wait = attempt->call->request.wait == CS_NO_WAIT;
+  guint slots;
+  const SessionStatus status
+      = session_room (attempt->port->user, attempt->call->cno, no_wait, &slots);
+
+  return status == SESSION_QUEUE_FULL && !no_wait ? MUST_WAIT : statuses[status];
+}
+
+static CsStatus
+do_transmit (Attempt *attempt)
+{
+  const Call *call = attempt->call;
+  CsStatus status = find_room (attempt);
+
+  if (status == CS_OK)
+    status = statuses[session_transmit (attempt->port->user, call->cno, call->argument,
+                                        call->request.size)];
+  if (status == CS_OK)
+    {
+      attempt->event.item = (SessionItem){ .data = call->argument, .size = call->request.size };
+      hints_note_use (attempt->port, call->cno);
+    }
+  if (status != MUST_WAIT)
+    describe_connection (attempt);
+  return status;
+}
+
+static CsStatus
+do_transmitf (Attempt *attempt)
+{
+  CsStatus status = find_room (attempt);
+  guint64 size;
+
+  if (status != CS_OK)
+    return status;
+  read_strings (attempt);
+  SessionFile *file = spool_load (attempt->strings[0], &size);
+  if (file == NULL)
+    return file_error (attempt);
+  status = statuses[session_transmit_file (attempt->port->user, attempt->call->cno, file, size)];
+  if (status == CS_OK)
+    attempt->event.item = (SessionItem){ .file = file, .size = size };
+  else
+    spool_free (file);
+  describe_connection (attempt);
+  return status;
+}
+
+static CsStatus
+receive (Attempt *attempt, gboolean want_file)
+{
+  SessionItem item;
+  const CsStatus status
+      = statuses[session_peek (attempt->port->user, attempt->call->cno, 0, &item)];
+
+  if (status == MUST_WAIT)
+    return status;
+  describe_connection (attempt);
+  if (status != CS_OK)
+    return status;
+  if ((item.file != NULL) != want_file)
+    return CS_WRONG_KIND;
+  if (want_file)
+    {
+      read_strings (attempt);
+      if (!spool_save (item.file, attempt->strings[0]))
+        return file_error (attempt);
+    }
+  else
+    give (attempt, item.data, item.size);
+
+  /* Observers need the item, so it is taken after they have seen it, counted as gone. */
+  attempt->event.item = item;
+  attempt->take = TRUE;
+  attempt->connection.receive_queued--;
+  attempt->connection.items_received++;
+  attempt->connection.bytes_received += item.size;
+  hints_note_use (attempt->port, attempt->call->cno);
+  return CS_OK;
+}
+
+static CsStatus
+do_await (Attempt *attempt)
+{
+  attempt->port->readable = attempt->call->request.posted ? CS_ANY_CNO : attempt->call->cno;
+  return receive (attempt, FALSE);
+}
+
+static CsStatus
+do_awaitf (Attempt *attempt)
+{
+  return receive (attempt, TRUE);
+}
+
+static CsStatus
+do_awaitl (Attempt *attempt)
+{
+  Call *call = attempt->call;
+  /* The bytes in the channel have no alignment. */
+  g_autofree guint32 *set = g_memdup2 (call->argument, call->request.size);
+
+  if (!session_select (attempt->port->user, set, call->request.size / sizeof *set, &call->cno))
+    return MUST_WAIT;
+  return receive (attempt, FALSE);
+}
+
+static CsStatus
+do_next_event (Attempt *attempt)
+{
+  SessionEvent found;
+  CsEvent event;
+
+  if (!session_next_event (attempt->port->user, &found))
+    return MUST_WAIT;
+  memset (&event, 0, sizeof event);
+  event.kind = (CsEventKind) found.kind;
+  event.status = statuses[found.status];
+  event.cno = attempt->call->cno = found.cno;
+  event.peer = attempt->peer = public_address (&found.peer);
+  give (attempt, &event, sizeof event);
+
+  attempt->event.event = event.kind;
+  attempt->event.peer = &attempt->peer;
+  if (event.kind != CS_EVENT_OFFER)
+    describe_connection (attempt);
+  if (event.kind == CS_EVENT_READABLE)
+    attempt->port->readable = event.cno;
+  if (attempt->event.connection != NULL)
+    hints_note_use (attempt->port, event.cno);
+  return CS_OK;
+}
+
+static CsStatus
+do_informc (Attempt *attempt)
+{
+  const SessionConnectionInfo *from = &attempt->connection;
+
+  describe_connection (attempt);
+  if (attempt->event.connection == NULL)
+    return CS_NOT_CONNECTED;
+  CsConnectionInfo info = {
+    .state = (CsConnectionState) from->phase,
+    .peer = public_address (&from->peer),
+    .queue = attempt->port->config.queue,
+    .send_queued = from->send_queued,
+    .receive_queued = from->receive_queued,
+    .items_sent = from->items_sent,
+    .items_received = from->items_received,
+    .bytes_sent = from->bytes_sent,
+    .bytes_received = from->bytes_received,
+  };
+  g_strlcpy (info.transport_state, transport_state_name (from->state), sizeof info.transport_state);
+  give (attempt, &info, sizeof info);
+  return CS_OK;
+}
+
+static CsStatus
+do_informn (Attempt *attempt)
+{
+  CsNodeInfo info = { .node = (guint16) attempt->call->request.cno, .last_heard = -1 };
+  SessionPeerInfo peer;
+
+  if (info.node == attempt->port->config.node)
+    {
+      info.state = CS_NODE_UP;
+      info.last_heard = attempt->now;
+    }
+  else if (session_peer_info (attempt->port->config.session, info.node, &peer))
+    {
+      info.last_heard = peer.last_heard;
+      if (peer.given_up)
+        info.state = CS_NODE_DOWN;
+      else if (peer.last_heard >= 0)
+        info.state = CS_NODE_UP;
+    }
+  give (attempt, &info, sizeof info);
+  attempt->call->cno = CS_ANY_CNO;
+  return CS_OK;
+}
+
+static CsStatus
+do_new_cno (Attempt *attempt)
+{
+  attempt->call->cno = session_new_cno (attempt->port->user);
+  give (attempt, &attempt->call->cno, sizeof attempt->call->cno);
+  return CS_OK;
+}
+
+static CsStatus
+do_spawn (Attempt *attempt)
+{
+  const guint32 node = attempt->call->request.cno;
+
+  attempt->call->cno = CS_ANY_CNO;
+  if (read_strings (attempt) < 2 || !is_pname (attempt->strings[0]) || node == 0
+      || node > G_MAXUINT16)
+    return CS_INVALID;
+  attempt->peer = cs_address (node, attempt->strings[0], CS_ANY_CNO);
+  attempt->event.peer = &attempt->peer;
+  const CsStatus status = attempt->port->ops->spawn (attempt->port->data, node, attempt->strings[0],
+                                                     attempt->strings + 1);
+  return status == CS_FILE_ERROR ? file_error (attempt) : status;
+}
+
+static CsStatus
+do_sleep (Attempt *attempt)
+{
+  return attempt->now >= attempt->call->deadline ? CS_OK : MUST_WAIT;
+}
+
+static CsStatus
+do_node_dir (Attempt *attempt)
+{
+  const char *directory = attempt->port->ops->node_dir (attempt->port->data);
+
+  if (directory == NULL)
+    return file_error (attempt);
+  give (attempt, directory, strlen (directory));
+  return CS_OK;
+}
+
+static CsStatus
+do_log (Attempt *attempt)
+{
+  read_strings (attempt);
+  attempt->event.text = attempt->strings[0];
+  return CS_OK;
+}
+
+/* NOTE and FAIL are only for observers. */
+static CsStatus
+do_pair (Attempt *attempt)
+{
+  attempt->event.text = read_strings (attempt) > 1 ? attempt->strings[1] : "";
+  attempt->event.key = attempt->strings[0];
+  return CS_OK;
+}
+
+static CsStatus
+do_inject (Attempt *attempt)
+{
+  do_log (attempt);
+  return attempt->port->ops->inject (attempt->port->data, attempt->event.text);
+}
+
+typedef enum
+{
+  BEGUN = 1 << 0,   /* needs CSBEGIN */
+  POSTABLE = 1 << 1 /* may come without wanting a reply */
+} PrimitiveFlags;
+
+#define ADDRESS sizeof (CsAddress), sizeof (CsAddress)
+
+static const struct
+{
+  const char *name;
+  CsStatus (*perform) (Attempt *attempt);
+  PrimitiveFlags flags;
+  gsize least; /* bytes of argument */
+  gsize most;
+} primitives[WIRE_N_OPS] = {
+  [WIRE_HELLO] = { "HELLO", do_hello, 0, 0, WIRE_MAX_ARGUMENT },
+  [WIRE_BEGIN] = { "CSBEGIN", do_begin, 0, 0, CS_PNAME_SIZE },
+  [WIRE_END] = { "CSEND", do_end, BEGUN | POSTABLE, 0, 0 },
+  [WIRE_CONNECT] = { "CONNECT", do_connect, BEGUN, ADDRESS },
+  [WIRE_DISCONNECT] = { "DISCONNECT", do_disconnect, BEGUN, 0, 0 },
+  [WIRE_TRANSMIT] = { "TRANSMIT", do_transmit, BEGUN | POSTABLE, 0, CS_MAX_MESSAGE },
+  [WIRE_AWAIT] = { "AWAIT", do_await, BEGUN | POSTABLE, 0, 0 },
+  [WIRE_AWAITL] = { "AWAITL", do_awaitl, BEGUN, sizeof (CsCno), WIRE_MAX_ARGUMENT },
+  [WIRE_TRANSMITF] = { "TRANSMITF", do_transmitf, BEGUN, 1, WIRE_MAX_ARGUMENT },
+  [WIRE_AWAITF] = { "AWAITF", do_awaitf, BEGUN, 1, WIRE_MAX_ARGUMENT },
+  [WIRE_INFORMC] = { "INFORMC", do_informc, BEGUN, 0, 0 },
+  [WIRE_INFORMN] = { "INFORMN", do_informn, BEGUN, 0, 0 },
+  [WIRE_NEXT_EVENT] = { "NEXT_EVENT", do_next_event, BEGUN, 0, 0 },
+  [WIRE_REJECT] = { "REJECT", do_reject, BEGUN, ADDRESS },
+  [WIRE_NEW_CNO] = { "NEW_CNO", do_new_cno, BEGUN, 0, 0 },
+  [WIRE_SPAWN] = { "SPAWN", do_spawn, 0, 1, WIRE_MAX_ARGUMENT },
+  [WIRE_SLEEP] = { "SLEEP", do_sleep, 0, 0, 0 },
+  [WIRE_NODE_DIR] = { "NODE_DIR", do_node_dir, 0, 0, 0 },
+  [WIRE_LOG] = { "log", do_log, POSTABLE, 0, WIRE_MAX_ARGUMENT },
+  [WIRE_NOTE] = { "note", do_pair, POSTABLE, 1, WIRE_MAX_ARGUMENT },
+  [WIRE_INJECT] = { "INJECT", do_inject, 0, 1, WIRE_MAX_ARGUMENT },
+  [WIRE_FAIL] = { "ASSERT", do_pair, 0, 1, WIRE_MAX_ARGUMENT },
+};
+
+gboolean
+call_is_well_formed (const WireRequest *request)
+{
+  return request->op < WIRE_N_OPS && request->size >= primitives[request->op].least
+         && request->size <= primitives[request->op].most
+         && (!request->posted
+             || ((primitives[request->op].flags & POSTABLE) && request->wait == 0));
+}
+
+gboolean
+call_try (Port *port, CsTime now)
+{
+  Call *call = &port->call;
+  const WireOp op = call->request.op;
+  Attempt attempt;
+
+  /* The connection and address are large, and set before they are pointed to. */
+  attempt.port = port;
+  attempt.call = call;
+  attempt.now = now;
+  attempt.event = (PortEvent){ .kind = PORT_EVENT_DONE, .op = op, .since = call->since };
+  attempt.strings = NULL;
+  attempt.take = FALSE;
+
+  if ((primitives[op].flags & BEGUN) && port->user == NULL)
+    call->status = CS_NOT_BEGUN;
+  else
+    call->status = primitives[op].perform (&attempt);
+  if (call->status == MUST_WAIT && now < call->deadline)
+    return FALSE;
+  if (call->status == MUST_WAIT)
+    call->status = CS_TIMEOUT;
+
+  attempt.event.status = call->status;
+  attempt.event.cno = call->cno;
+  port->ops->report (port->data, &attempt.event);
+  if (attempt.take)
+    session_take (port->user, call->cno);
+  if (attempt.strings != NULL)
+    g_strfreev (attempt.strings);
+  return TRUE;
+}
+
+const char *
+port_op_name (WireOp op)
+{
+  return primitives[op].name;
+}
+
+const char *
+port_event_name (CsEventKind kind)
+{
+  static const char *const names[]
+      = { "NONE",     "OFFER",        "CONNECTED", "FAILED", "READABLE",
+          "WRITABLE", "DISCONNECTED", "LOST",      "CLOSED" };
+
+  return names[kind];
+}

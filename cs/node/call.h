@@ -1,0 +1,50 @@
+/* Inside a port: the call in hand, and the primitives that carry it out. */
+#pragma once
+
+#include "cs/node/port.h"
+
+typedef struct
+{
+  WireRequest request;
+  const guint8 *argument;
+  CsTime since;
+  CsTime deadline;
+  gboolean started; /* the session has a CONNECT or DISCONNECT under way for it */
+  /* The outcome; members that a primitive leaves alone are zero. */
+  CsStatus status;
+  int error;
+  CsCno cno;
+} Call;
+
+struct Port
+{
+  PortConfig config;
+  const PortOps *ops;
+  gpointer data;
+  SessionUser *user;
+  char given_pname[CS_PNAME_SIZE];
+  char pname[CS_PNAME_SIZE];
+  gboolean greeted;
+  gboolean halted;
+  gboolean waiting;
+
+  Call call;
+  GByteArray *argument; /* of a waiting call */
+  GByteArray *input;    /* the start of a request */
+  GByteArray *output;   /* the reply */
+  gsize output_at;
+
+  CsCno recent[WIRE_CREDITS]; /* connections that may be sent on next, the latest first */
+  CsCno readable;             /* the one that may be read next */
+};
+
+/* Tries the call in hand.  Returns FALSE if it must wait; otherwise it has been reported, and its
+ * result appended to the output. */
+gboolean call_try (Port *port, CsTime now);
+
+/* Whether a request of this shape can be tried. */
+gboolean call_is_well_formed (const WireRequest *request);
+
+/* Appends what lets CS1 answer its next calls itself. */
+void hints_append (Port *port);
+void hints_note_use (Port *port, CsCno cno);

@@ -1,0 +1,138 @@
+#include "cs/node/spool.h"
+
+#include "cs/node/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* stdio's buffer turns the transport's small blocks into few system calls. */
+#define BUFFER_SIZE 65536
+
+struct SessionFile
+{
+  FILE *stream;
+  gint64 read_at; /* where the stream stands if it was last read, or else -1 */
+  char buffer[BUFFER_SIZE];
+};
+
+SessionFile *
+spool_new (gpointer data G_GNUC_UNUSED)
+{
+  g_autofree char *path = g_build_filename (g_get_tmp_dir (), "porel-spool-XXXXXX", NULL);
+  const int fd = g_mkstemp_full (path, O_RDWR | O_CLOEXEC, 0600);
+
+  if (fd < 0)
+    return NULL;
+  g_unlink (path);
+  SessionFile *file = g_new (SessionFile, 1);
+  file->stream = fdopen (fd, "w+");
+  file->read_at = -1;
+  setvbuf (file->stream, file->buffer, _IOFBF, sizeof file->buffer);
+  return file;
+}
+
+void
+spool_free (SessionFile *file)
+{
+  const int cause = errno;
+
+  fclose (file->stream);
+  g_free (file);
+  errno = cause;
+}
+
+gboolean
+spool_append (SessionFile *file, const guint8 *block, gsize size)
+{
+  return size == 0 || fwrite (block, 1, size, file->stream) == size;
+}
+
+gboolean
+spool_read (SessionFile *file, guint64 offset, guint8 *block, gsize size)
+{
+  if (file->read_at != (gint64) offset && fseeko (file->stream, (off_t) offset, SEEK_SET) != 0)
+    return FALSE;
+  const gsize got = fread (block, 1, size, file->stream);
+  file->read_at = (gint64) (offset + got);
+  return got == size;
+}
+
+/* Returns: the bytes copied, or -1. */
+static gint64
+copy (int from, int to)
+{
+  guint8 block[BUFFER_SIZE];
+  gint64 done = 0;
+
+  for (ssize_t got; (got = pread (from, block, sizeof block, done)) != 0; done += got)
+    {
+      if (got < 0)
+        return -1;
+      for (ssize_t put = 0, part; put < got; put += part)
+        if ((part = write (to, block + put, (size_t) (got - put))) < 0)
+          return -1;
+    }
+  return done;
+}
+
+static SessionFile *
+load_descriptor (int fd, guint64 *size)
+{
+  struct stat status;
+
+  if (fstat (fd, &status) != 0)
+    return NULL;
+  if (!S_ISREG (status.st_mode))
+    {
+      errno = S_ISDIR (status.st_mode) ? EISDIR : EINVAL;
+      return NULL;
+    }
+  SessionFile *file = spool_new (NULL);
+  if (file == NULL)
+    return NULL;
+  const gint64 copied = copy (fd, fileno (file->stream));
+  if (copied < 0)
+    g_clear_pointer (&file, spool_free);
+  *size = (guint64) copied;
+  return file;
+}
+
+SessionFile *
+spool_load (const char *path, guint64 *size)
+{
+  /* Opening a pipe must not stop the node. */
+  const int fd = open (path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+  if (fd < 0)
+    return NULL;
+  SessionFile *file = load_descriptor (fd, size);
+  const int cause = errno;
+  close (fd);
+  errno = cause;
+  return file;
+}
+
+gboolean
+spool_save (SessionFile *file, const char *path)
+{
+  struct stat status;
+
+  if (stat (path, &status) == 0 && S_ISFIFO (status.st_mode))
+    {
+      errno = EINVAL;
+      return FALSE;
+    }
+  g_autoptr (Output) output = output_open (path, NULL);
+  if (output == NULL || fflush (file->stream) != 0)
+    return FALSE;
+  if (ferror (file->stream))
+    {
+      errno = EIO;
+      return FALSE;
+    }
+  return copy (fileno (file->stream), fileno (output_stream (output))) >= 0
+         && output_commit (output, NULL);
+}

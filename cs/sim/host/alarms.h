@@ -1,0 +1,30 @@
+/* What the real world says to a run: interrupts, children's deaths and the watchdog.  Signals are
+ * the process's, so this is the simulator's one piece of global state. */
+#pragma once
+
+#include "x25sim/clock.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+
+typedef struct
+{
+  volatile sig_atomic_t interrupt; /* the signal that asked the run to stop */
+  volatile sig_atomic_t child;     /* a child has ended; whoever looks resets it */
+  volatile sig_atomic_t ticks;     /* of the real clock; zeroed when a process gets its turn */
+  int most_ticks;                  /* more than these, and the guest is stuck */
+  /* Called from the handler after each of those changes, to get the host's attention. */
+  void (*volatile notify) (void *context);
+} Alarms;
+
+extern Alarms alarms;
+
+/* @watchdog may be SIM_NEVER.  With @debugging, Ctrl-C is left to the debugger. */
+void alarms_start (SimTime watchdog, gboolean debugging);
+void alarms_stop (void);
+
+static inline gboolean
+alarms_guest_is_stuck (void)
+{
+  return alarms.ticks > alarms.most_ticks;
+}

@@ -1,0 +1,49 @@
+/* How an application is started, resumed and stopped. */
+#pragma once
+
+#include "cs/client/wire.h"
+#include "cs/sim/host/janitor.h"
+
+typedef struct Host Host;
+typedef struct Guest Guest;
+
+typedef struct
+{
+  const char *directory; /* where guests start */
+  Janitor *janitor;
+  /* A guest died while it was not running; resuming it will say how. */
+  void (*died) (gpointer owner);
+} HostConfig;
+
+typedef enum
+{
+  GUEST_YIELDED,
+  GUEST_EXITED,      /* `code` is the status */
+  GUEST_SIGNALLED,   /* `code` is the signal */
+  GUEST_NOT_STARTED, /* `code` is errno */
+  GUEST_STUCK,       /* the watchdog ran out */
+  GUEST_INTERRUPTED
+} GuestStop;
+
+typedef struct
+{
+  const char *name;
+  gboolean hints; /* as in PortConfig */
+
+  Host *(*open) (const HostConfig *config);
+  void (*close) (Host *host);
+  /* Whether this host can run the program at @path.  Sets errno too. */
+  gboolean (*accepts) (Host *host, const char *path, GError **error);
+
+  /* Copies its arguments.  Nothing runs before the first resume. */
+  Guest *(*create) (Host *host, const char *path, char *const argv[], gboolean debug,
+                    gpointer owner);
+  /* Good for one resume and the reading after it.  NULL, with errno, if none can be had. */
+  Mailbox *(*mailbox) (Guest *guest);
+  /* Runs the guest until it stops.  After any stop but GUEST_YIELDED, it can only be destroyed. */
+  GuestStop (*resume) (Guest *guest, int *code);
+  /* Kills it if need be. */
+  void (*destroy) (Guest *guest);
+} HostOps;
+
+extern const HostOps process_host;

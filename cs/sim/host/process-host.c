@@ -1,0 +1,266 @@
+/* Each guest is a Unix process, which takes turns with the simulator through a futex. */
+#include "cs/client/futex.h"
+#include "cs/sim/host/alarms.h"
+#include "cs/sim/host/host.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+/* The same in every guest, so that all can share one environment. */
+#define MAILBOX_FD 200
+
+struct Host
+{
+  HostConfig config;
+  GStrv environment;
+  GHashTable *guests; /* pid -> Guest */
+  cpu_set_t affinity; /* as it was */
+};
+
+struct Guest
+{
+  Host *host;
+  gpointer owner;
+  char *path;
+  GStrv argv;
+  gboolean debug;
+  Mailbox *mailbox;
+  int mailbox_fd; /* until the process has it */
+  pid_t pid;
+  gboolean ended;
+  int wait_status;
+};
+
+static _Atomic uint32_t *volatile awaited_turn;
+
+/* Changing the word closes the gap between looking at the alarms and going to sleep. */
+static void
+interrupt_wait (void *context G_GNUC_UNUSED)
+{
+  _Atomic uint32_t *turn = awaited_turn;
+
+  if (turn != NULL)
+    atomic_fetch_add (turn, MAILBOX_NUDGE);
+}
+
+/* Only one of us runs at a time, and a hand-off within a core costs far less than between two. */
+static void
+stay_on_this_core (cpu_set_t *before)
+{
+  cpu_set_t one;
+
+  sched_getaffinity (0, sizeof *before, before);
+  CPU_ZERO (&one);
+  CPU_SET (sched_getcpu (), &one);
+  sched_setaffinity (0, sizeof one, &one);
+}
+
+static Host *
+open_host (const HostConfig *config)
+{
+  Host *self = g_new0 (Host, 1);
+
+  self->config = *config;
+  self->environment
+      = g_environ_setenv (g_get_environ (), MAILBOX_VARIABLE, G_STRINGIFY (MAILBOX_FD), TRUE);
+  self->environment = g_environ_unsetenv (self->environment, "POREL_SOCKET");
+  self->guests = g_hash_table_new (NULL, NULL);
+  stay_on_this_core (&self->affinity);
+  alarms.notify = interrupt_wait;
+  return self;
+}
+
+static void
+close_host (Host *self)
+{
+  alarms.notify = NULL;
+  sched_setaffinity (0, sizeof self->affinity, &self->affinity);
+  g_hash_table_unref (self->guests);
+  g_strfreev (self->environment);
+  g_free (self);
+}
+
+static gboolean
+accepts (Host *self G_GNUC_UNUSED, const char *path, GError **error)
+{
+  if (g_file_test (path, G_FILE_TEST_IS_DIR))
+    errno = EISDIR;
+  else if (access (path, X_OK) == 0)
+    return TRUE;
+  const int cause = errno;
+  g_set_error_literal (error, G_FILE_ERROR, g_file_error_from_errno (cause), g_strerror (cause));
+  errno = cause;
+  return FALSE;
+}
+
+static Guest *
+create (Host *host, const char *path, char *const argv[], gboolean debug, gpointer owner)
+{
+  Guest *self = g_new0 (Guest, 1);
+  g_autoptr (GStrvBuilder) words = g_strv_builder_new ();
+
+  if (debug)
+    g_strv_builder_add_many (words, "gdb", "-quiet", "--args", path, NULL);
+  g_strv_builder_addv (words, (const char **) argv + (debug ? 1 : 0));
+  *self = (Guest){ .host = host,
+                   .owner = owner,
+                   .path = g_strdup (debug ? "gdb" : path),
+                   .argv = g_strv_builder_end (words),
+                   .debug = debug,
+                   .mailbox_fd = -1 };
+  return self;
+}
+
+static Mailbox *
+get_mailbox (Guest *self)
+{
+  if (self->mailbox != NULL)
+    return self->mailbox;
+  /* Sealed, or a guest could shrink it and have the simulator fault. */
+  self->mailbox_fd = memfd_create ("porel-mailbox", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  if (self->mailbox_fd < 0 || ftruncate (self->mailbox_fd, sizeof (Mailbox)) != 0
+      || fcntl (self->mailbox_fd, F_ADD_SEALS, F_SEAL_SHRINK) != 0)
+    return NULL;
+  void *memory
+      = mmap (NULL, sizeof (Mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, self->mailbox_fd, 0);
+  self->mailbox = memory != MAP_FAILED ? memory : NULL;
+  return self->mailbox;
+}
+
+/* Returns: errno.  A guest under a debugger keeps the terminal; the others share the janitor's
+ * group, where Ctrl-C does not reach them. */
+static int
+start (Guest *self)
+{
+  const pid_t group = janitor_group (self->host->config.janitor);
+  posix_spawn_file_actions_t actions;
+  posix_spawnattr_t attributes;
+
+  if (group < 0)
+    return errno;
+  posix_spawn_file_actions_init (&actions);
+  posix_spawn_file_actions_adddup2 (&actions, self->mailbox_fd, MAILBOX_FD);
+  posix_spawn_file_actions_addchdir_np (&actions, self->host->config.directory);
+  posix_spawnattr_init (&attributes);
+  if (!self->debug)
+    {
+      posix_spawn_file_actions_addopen (&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+      posix_spawnattr_setpgroup (&attributes, group);
+      posix_spawnattr_setflags (&attributes, POSIX_SPAWN_SETPGROUP);
+    }
+  const int cause = posix_spawnp (&self->pid, self->path, &actions, &attributes, self->argv,
+                                  self->host->environment);
+  posix_spawnattr_destroy (&attributes);
+  posix_spawn_file_actions_destroy (&actions);
+  close (self->mailbox_fd);
+  self->mailbox_fd = -1;
+  if (cause != 0)
+    self->pid = 0;
+  else
+    g_hash_table_insert (self->host->guests, GINT_TO_POINTER (self->pid), self);
+  return cause;
+}
+
+static void
+note_end (Guest *self, int wait_status)
+{
+  self->ended = TRUE;
+  self->wait_status = wait_status;
+  g_hash_table_remove (self->host->guests, GINT_TO_POINTER (self->pid));
+}
+
+static void
+reap (Guest *running)
+{
+  int wait_status;
+
+  alarms.child = FALSE;
+  for (pid_t pid; (pid = waitpid (-1, &wait_status, WNOHANG)) > 0;)
+    {
+      Guest *guest = g_hash_table_lookup (running->host->guests, GINT_TO_POINTER (pid));
+
+      if (guest == NULL)
+        continue;
+      note_end (guest, wait_status);
+      if (guest != running)
+        guest->host->config.died (guest->owner);
+    }
+}
+
+static GuestStop
+await_turn (Guest *self, int *code)
+{
+  _Atomic uint32_t *turn = &self->mailbox->turn;
+
+  for (;;)
+    {
+      const uint32_t seen = atomic_load (turn);
+
+      if (alarms.child)
+        reap (self);
+      if (self->ended)
+        {
+          const gboolean exited = WIFEXITED (self->wait_status);
+          *code = exited ? WEXITSTATUS (self->wait_status) : WTERMSIG (self->wait_status);
+          return exited ? GUEST_EXITED : GUEST_SIGNALLED;
+        }
+      if (seen & MAILBOX_SIMULATOR)
+        return GUEST_YIELDED;
+      if (alarms.interrupt)
+        return GUEST_INTERRUPTED;
+      if (alarms_guest_is_stuck ())
+        return GUEST_STUCK;
+      futex_wait (turn, seen);
+    }
+}
+
+static GuestStop
+resume (Guest *self, int *code)
+{
+  _Atomic uint32_t *turn = &self->mailbox->turn;
+
+  atomic_store (turn, MAILBOX_GUEST);
+  if (self->pid != 0)
+    futex_wake (turn);
+  else if ((*code = start (self)) != 0)
+    return GUEST_NOT_STARTED;
+  awaited_turn = turn;
+  const GuestStop stop = await_turn (self, code);
+  awaited_turn = NULL;
+  return stop;
+}
+
+static void
+destroy (Guest *self)
+{
+  if (self->pid != 0 && !self->ended)
+    {
+      kill (self->pid, SIGKILL);
+      waitpid (self->pid, NULL, 0);
+      note_end (self, 0);
+    }
+  if (self->mailbox != NULL)
+    munmap (self->mailbox, sizeof (Mailbox));
+  if (self->mailbox_fd >= 0)
+    close (self->mailbox_fd);
+  g_strfreev (self->argv);
+  g_free (self->path);
+  g_free (self);
+}
+
+const HostOps process_host = {
+  .name = "process",
+  .hints = TRUE,
+  .open = open_host,
+  .close = close_host,
+  .accepts = accepts,
+  .create = create,
+  .mailbox = get_mailbox,
+  .resume = resume,
+  .destroy = destroy,
+};

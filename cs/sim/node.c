@@ -1,0 +1,251 @@
+/* A simulated node: a session wired to an X.25 station, a clock and a disk. */
+#include "cs/node/spool.h"
+#include "cs/sim/error.h"
+#include "cs/sim/world.h"
+
+#include <errno.h>
+
+void
+node_touch (SimNode *self)
+{
+  if (self->dirty)
+    return;
+  self->dirty = TRUE;
+  g_ptr_array_add (self->sim->dirty, self);
+}
+
+static void
+set_counted (gboolean *flag, guint *count, gboolean value)
+{
+  *count += (value != FALSE) - *flag;
+  *flag = value != FALSE;
+}
+
+static void
+flush (SimNode *self)
+{
+  Sim *sim = self->sim;
+
+  self->dirty = FALSE;
+  if (self->session == NULL)
+    return;
+  session_flush (self->session, world_now (sim));
+  /* A timer that fires early costs less than one that is moved for every PDU. */
+  const SimTime deadline = session_deadline (self->session);
+  if (deadline < self->armed_at)
+    sim_clock_set (sim->clock, &self->timer, self->armed_at = deadline);
+  set_counted (&self->busy, &sim->busy, !session_is_quiet (self->session));
+  set_counted (&self->draining, &sim->draining, session_is_draining (self->session));
+}
+
+void
+nodes_flush (Sim *sim)
+{
+  for (guint i = 0; i < sim->dirty->len; i++)
+    flush (sim->dirty->pdata[i]);
+  sim->dirty->len = 0;
+}
+
+static void
+on_timer (gpointer data)
+{
+  SimNode *self = data;
+
+  self->armed_at = SIM_NEVER;
+  node_touch (self);
+}
+
+void
+sim_deliver (Sim *self, const SimArrival *arrival)
+{
+  SimNode *node = self->node_table[arrival->to];
+
+  if (node->session == NULL)
+    return;
+  self->arriving = arrival->nsdu;
+  session_nsduin (node->session, arrival->from, arrival->bytes, arrival->size, world_now (self));
+  self->arriving = 0;
+  node_touch (node);
+}
+
+static void
+on_nsduin (gpointer data, guint16 peer, const guint8 *nsdu, gsize size, guint64 tag)
+{
+  const SimNode *self = data;
+  const SimArrival arrival = { peer, self->number, nsdu, size, tag };
+  Sim *sim = self->sim;
+
+  if (sim->faults.arrive != NULL)
+    sim->faults.arrive (sim->faults_data, &arrival);
+  else
+    sim_deliver (sim, &arrival);
+}
+
+static void
+on_ready (gpointer data, guint16 peer)
+{
+  SimNode *self = data;
+
+  session_ready (self->session, peer, world_now (self->sim));
+  node_touch (self);
+}
+
+static void
+on_unobtainable (gpointer data, guint16 peer)
+{
+  SimNode *self = data;
+
+  session_unobtainable (self->session, peer, world_now (self->sim));
+  node_touch (self);
+}
+
+static gboolean
+nsdurq (gpointer data, guint16 peer, const guint8 *nsdu, gsize size)
+{
+  SimNode *self = data;
+
+  return x25_station_nsdurq (self->station, peer, nsdu, size, ++self->sim->nsdus);
+}
+
+static TransportTime
+transit (gpointer data, guint16 peer, gsize size, guint count, gboolean first)
+{
+  SimNode *self = data;
+
+  return x25_network_transit (self->sim->network, self->number, peer, size, count, first);
+}
+
+static guint32
+next_epoch (gpointer data)
+{
+  SimNode *self = data;
+
+  return ++self->epoch;
+}
+
+static void
+on_transport_event (gpointer data, const TransportEvent *event)
+{
+  SimNode *self = data;
+  Sim *sim = self->sim;
+  guint64 nsdu = 0;
+
+  if (event->kind == TRANSPORT_EVENT_SEND)
+    nsdu = sim->nsdus + 1;
+  else if (event->kind == TRANSPORT_EVENT_RECEIVE || event->kind == TRANSPORT_EVENT_DISCARD)
+    nsdu = sim->arriving;
+  feed_transport (sim->feed, world_now (sim), self->number, event, nsdu);
+}
+
+static void
+boot (SimNode *self)
+{
+  static const SessionOps ops = {
+    .nsdurq = nsdurq, .transit = transit, .next_epoch = next_epoch, .wake = port_wake, SPOOL_OPS
+  };
+  const Scenario *scenario = self->sim->scenario;
+
+  self->session = session_new (self->number, &scenario->transport, scenario->queue, &ops, self);
+  session_observe (self->session, feed_transport_kinds (self->sim->feed), on_transport_event, self);
+}
+
+SimNode *
+node_new (Sim *sim, guint16 number, X25Switch *home, const X25LineConfig *line)
+{
+  static const X25StationOps ops = { on_nsduin, on_ready, on_unobtainable };
+  SimNode *self = g_new0 (SimNode, 1);
+
+  self->sim = sim;
+  self->number = number;
+  self->armed_at = SIM_NEVER;
+  sim_timer_init (&self->timer, on_timer, self);
+  self->station = x25_network_add_station (sim->network, number, home, line, &ops, self);
+  boot (self);
+  return self;
+}
+
+void
+node_stop (SimNode *self)
+{
+  Sim *sim = self->sim;
+
+  if (self->session == NULL)
+    return;
+  const TransportCounters *counters = session_counters (self->session);
+  sim->outcome.pdus_sent += counters->pdus_sent;
+  sim->outcome.pdus_resent += counters->pdus_resent;
+  sim->outcome.timeouts += counters->timeouts;
+  sim->outcome.give_ups += counters->give_ups;
+  g_clear_pointer (&self->session, session_free);
+  sim_clock_set (sim->clock, &self->timer, self->armed_at = SIM_NEVER);
+  set_counted (&self->busy, &sim->busy, FALSE);
+  set_counted (&self->draining, &sim->draining, FALSE);
+}
+
+void
+node_free (SimNode *self)
+{
+  g_clear_pointer (&self->services, g_ptr_array_unref);
+  g_free (self->directory);
+  g_free (self);
+}
+
+gboolean
+sim_crash (Sim *self, guint16 node)
+{
+  SimNode *crashed = self->node_table[node];
+
+  if (sim_session (self, node) == NULL)
+    return FALSE;
+  while (crashed->processes.head != NULL)
+    process_remove (crashed->processes.head->data, (FeedField[]){ { "by", "crash", 0 }, { 0 } });
+  node_stop (crashed);
+  x25_station_set_power (crashed->station, FALSE);
+  return TRUE;
+}
+
+gboolean
+sim_restart (Sim *self, guint16 node)
+{
+  SimNode *crashed = self->node_table[node];
+
+  if (crashed == NULL || crashed->session != NULL)
+    return FALSE;
+  x25_station_set_power (crashed->station, TRUE);
+  boot (crashed);
+  for (guint i = 0; crashed->services != NULL && i < crashed->services->len; i++)
+    {
+      const ScenarioProcess *service = crashed->services->pdata[i];
+      process_start (crashed, service->name, service->argv, TRUE);
+    }
+  return TRUE;
+}
+
+const char *
+sim_directories (Sim *self, GError **error)
+{
+  const char *keep = self->options.keep;
+
+  if (self->directories != NULL)
+    return self->directories;
+  if (keep == NULL)
+    self->directories = g_strdup (janitor_directory (self->janitor));
+  else if (g_mkdir_with_parents (keep, 0777) == 0 && access (keep, W_OK | X_OK) == 0)
+    self->directories = realpath (keep, NULL);
+  if (self->directories == NULL)
+    (void) SIM_REFUSE (error, "cannot keep the nodes' directories in %s: %s",
+                       keep != NULL ? keep : g_get_tmp_dir (), g_strerror (errno));
+  return self->directories;
+}
+
+const char *
+node_directory (SimNode *self)
+{
+  const char *parent = sim_directories (self->sim, NULL);
+
+  if (parent == NULL)
+    return NULL;
+  if (self->directory == NULL)
+    self->directory = g_strdup_printf ("%s/node-%u", parent, self->number);
+  return g_mkdir_with_parents (self->directory, 0777) == 0 ? self->directory : NULL;
+}

@@ -1,0 +1,375 @@
+/* An application in a run: a guest of the host, and its port on a node. */
+#include "cs/sim/units.h"
+#include "cs/sim/world.h"
+#include "x25sim/random.h"
+
+#include <errno.h>
+
+static void
+make_ready (gpointer data)
+{
+  SimProcess *self = data;
+
+  if (self->ready_at >= 0)
+    return;
+  self->ready_at = (int) self->sim->ready->len;
+  g_ptr_array_add (self->sim->ready, self);
+}
+
+static void
+make_unready (SimProcess *self)
+{
+  GPtrArray *ready = self->sim->ready;
+
+  if (self->ready_at < 0)
+    return;
+  SimProcess *last = ready->pdata[--ready->len];
+  ready->pdata[self->ready_at] = last;
+  last->ready_at = self->ready_at;
+  self->ready_at = -1;
+}
+
+static void
+wake_at (SimProcess *self, SimTime at)
+{
+  const gboolean timed = at != SIM_NEVER;
+
+  if (timed || self->timed)
+    sim_clock_set (self->sim->clock, &self->timer, at);
+  self->sim->pending += timed - self->timed;
+  self->timed = timed;
+}
+
+void
+process_note_death (gpointer process)
+{
+  SimProcess *self = process;
+
+  self->dead = TRUE;
+  make_ready (self);
+}
+
+static void
+fail_assertion (SimProcess *self, const PortEvent *event)
+{
+  g_autofree char *cause = g_strdup_printf ("%s: CS_ASSERT (%s) failed", event->key, event->text);
+  g_autofree char *detail
+      = g_strdup_printf ("in process %s on node %u", self->identity.pname, self->node->number);
+
+  sim_fail (self->sim, VERDICT_INVARIANT, cause, detail);
+  self->halted = TRUE;
+}
+
+static void
+report (gpointer data, const PortEvent *event)
+{
+  SimProcess *self = data;
+  Sim *sim = self->sim;
+  const gboolean took
+      = event->op == WIRE_AWAIT || event->op == WIRE_AWAITL || event->op == WIRE_AWAITF;
+
+  if (took && event->kind == PORT_EVENT_DONE && event->status == CS_OK)
+    {
+      sim->outcome.messages++;
+      sim->outcome.bytes += event->item.size;
+    }
+  feed_app (sim->feed, world_now (sim), &self->identity, event);
+  if (event->op == WIRE_FAIL)
+    fail_assertion (self, event);
+}
+
+static gboolean
+admit (gpointer data, WireOp op)
+{
+  SimProcess *self = data;
+
+  if (self->watched && !self->halted)
+    self->halted = self->sim->faults.halts (self->sim->faults_data, self, op);
+  return !self->halted;
+}
+
+static gboolean
+name_is_taken (const SimNode *node, const char *pname)
+{
+  for (const GList *link = node->processes.head; link != NULL; link = link->next)
+    {
+      const SimProcess *other = link->data;
+
+      if ((!other->has_run || port_user (other->port) != NULL)
+          && strcmp (other->identity.pname, pname) == 0)
+        return TRUE;
+    }
+  return FALSE;
+}
+
+static CsStatus
+spawn (gpointer data, guint16 number, const char *pname, char *const argv[])
+{
+  const SimProcess *parent = data;
+  Sim *sim = parent->sim;
+
+  if (programs_find (sim, argv[0], NULL) == NULL)
+    return CS_FILE_ERROR;
+  SimNode *node = topology_need_node (sim, number);
+  if (node->session == NULL)
+    return CS_UNREACHABLE;
+  if (name_is_taken (node, pname))
+    return CS_IN_USE;
+  if (sim->live >= SCENARIO_MAX_PROCESSES)
+    return CS_TOO_BIG;
+  process_start (node, pname, argv, parent->service);
+  return CS_OK;
+}
+
+static CsStatus
+inject (gpointer data, const char *rule)
+{
+  const SimProcess *self = data;
+  const Sim *sim = self->sim;
+  g_autoptr (GError) error = NULL;
+
+  if (sim->faults.inject != NULL && sim->faults.inject (sim->faults_data, rule, &error))
+    return CS_OK;
+  g_printerr ("porel: %s: %s\n", self->identity.pname,
+              error != NULL ? error->message : "this run takes no fault rules");
+  return CS_INVALID;
+}
+
+static const char *
+node_dir (gpointer data)
+{
+  const SimProcess *self = data;
+
+  return node_directory (self->node);
+}
+
+/* A stream for each name, node and start; other processes do not shift it. */
+static guint64
+choose_seed (SimNode *node, const char *name)
+{
+  Sim *sim = node->sim;
+  char *purpose = g_strdup_printf ("process %u %s", node->number, name);
+  const guint life = GPOINTER_TO_UINT (g_hash_table_lookup (sim->lives, purpose));
+  SimRandom random
+      = sim_random_stream (sim->scenario->seed + life * G_GUINT64_CONSTANT (0x9e3779b9), purpose);
+
+  g_hash_table_insert (sim->lives, purpose, GUINT_TO_POINTER (life + 1));
+  return sim_random_next (&random);
+}
+
+void
+process_start (SimNode *node, const char *name, char *const argv[], gboolean service)
+{
+  static const PortOps ops = { make_ready, report, admit, spawn, inject, node_dir };
+  Sim *sim = node->sim;
+  SimProcess *self = g_new0 (SimProcess, 1);
+
+  self->sim = sim;
+  self->node = node;
+  self->service = service;
+  self->ready_at = -1;
+  self->link.data = self;
+  g_strlcpy (self->name, name, sizeof self->name);
+  self->identity = (FeedProcess){ sim->outcome.processes++, node->number, self->name, self->name };
+  self->watched
+      = sim->faults.watches != NULL && sim->faults.watches (sim->faults_data, &self->identity);
+  /* With hints, a process would run on past the call at which it is to be halted. */
+  const PortConfig config = { .session = node->session,
+                              .node = node->number,
+                              .queue = sim->scenario->queue,
+                              .pname = name,
+                              .seed = choose_seed (node, name),
+                              .hints = sim->host_ops->hints && !self->watched };
+  self->port = port_new (&config, &ops, self);
+  self->identity.pname = port_pname (self->port);
+  self->guest = sim->host_ops->create (sim->host, programs_find (sim, argv[0], NULL), argv,
+                                       g_strcmp0 (sim->options.debug, name) == 0, self);
+  sim_timer_init (&self->timer, make_ready, self);
+  g_queue_push_tail_link (&node->processes, &self->link);
+  sim->live++;
+  sim->keepers += !service;
+  make_ready (self);
+  feed_sim (sim->feed, world_now (sim),
+            &(FeedEvent){ FEED_STARTED, "start", node->number, &self->identity,
+                          (FeedField[]){ { "service", NULL, service }, { 0 } } });
+}
+
+void
+process_free (SimProcess *self)
+{
+  Sim *sim = self->sim;
+
+  make_unready (self);
+  wake_at (self, SIM_NEVER);
+  g_queue_unlink (&self->node->processes, &self->link);
+  sim->live--;
+  sim->keepers -= !self->service;
+  sim->host_ops->destroy (self->guest);
+  port_free (self->port);
+  g_free (self);
+}
+
+void
+process_remove (SimProcess *self, const FeedField *how)
+{
+  feed_sim (self->sim->feed, world_now (self->sim),
+            &(FeedEvent){ FEED_ENDED, "exit", self->node->number, &self->identity, how });
+  process_free (self);
+}
+
+/* Takes @failure, which continues "process NAME ", or is NULL. */
+static void
+end (SimProcess *self, gboolean abort, FeedField how, char *failure)
+{
+  Sim *sim = self->sim;
+  g_autofree char *cause
+      = g_strdup_printf ("process %s %s", self->identity.pname, failure != NULL ? failure : "");
+
+  port_end (self->port, abort);
+  node_touch (self->node);
+  process_remove (self, (FeedField[]){ how, { 0 } });
+  if (failure != NULL)
+    sim_fail (sim, VERDICT_PROCESS_FAILED, cause, NULL);
+  g_free (failure);
+}
+
+void
+sim_kill (SimProcess *process)
+{
+  end (process, TRUE, (FeedField){ "by", "kill", 0 }, NULL);
+}
+
+static void
+end_by_exit (SimProcess *self, int status)
+{
+  Sim *sim = self->sim;
+  const gboolean rejected
+      = status != 0 && status == sim->options.rejected_exit && strcmp (self->name, "driver") == 0;
+
+  sim->outcome.rejected |= rejected;
+  end (self, FALSE, (FeedField){ "code", NULL, status },
+       status == 0 || rejected ? NULL : g_strdup_printf ("exited with status %d", status));
+}
+
+static void
+end_by_signal (SimProcess *self, int number)
+{
+  const char *abbreviation = sigabbrev_np (number);
+  g_autofree char *name = abbreviation != NULL ? g_strconcat ("SIG", abbreviation, NULL)
+                                               : g_strdup_printf ("SIG%d", number);
+
+  end (self, TRUE, (FeedField){ "signal", name, 0 },
+       g_strdup_printf ("was killed by %s (signal %d)", name, number));
+}
+
+static void
+end_by_watchdog (SimProcess *self)
+{
+  Sim *sim = self->sim;
+  g_autofree char *limit = units_format_duration (sim->scenario->watchdog);
+
+  end (self, TRUE, (FeedField){ "by", "watchdog", 0 },
+       g_strdup_printf ("ran for %s of real time without waiting in CS, and the watchdog "
+                        "stopped it ([simulation] watchdog)",
+                        limit));
+  world_stop (sim);
+}
+
+static void
+end_unstarted (SimProcess *self, int cause)
+{
+  Sim *sim = self->sim;
+
+  end (self, TRUE, (FeedField){ "by", "system", 0 },
+       g_strdup_printf ("could not be started: %s", g_strerror (cause)));
+  world_stop (sim);
+}
+
+/* Returns TRUE if the guest is still there, and can have the answer at once. */
+static gboolean
+exchange (SimProcess *self, SimTime now)
+{
+  const HostOps *host = self->sim->host_ops;
+  Mailbox *mailbox = host->mailbox (self->guest);
+  int code = errno;
+  GuestStop stop = GUEST_NOT_STARTED;
+  gboolean understood = TRUE;
+
+  if (mailbox != NULL)
+    {
+      mailbox->reply_size = port_output (self->port, mailbox->bytes, MAILBOX_CAPACITY);
+      mailbox->request_size = 0;
+      stop = host->resume (self->guest, &code);
+      const guint32 size = *(volatile guint32 *) &mailbox->request_size;
+      understood = size <= MAILBOX_CAPACITY && port_input (self->port, mailbox->bytes, size, now);
+    }
+
+  if (stop == GUEST_EXITED)
+    end_by_exit (self, code);
+  else if (stop == GUEST_SIGNALLED)
+    end_by_signal (self, code);
+  else if (stop == GUEST_STUCK)
+    end_by_watchdog (self);
+  else if (stop == GUEST_NOT_STARTED)
+    end_unstarted (self, code);
+  else if (!understood)
+    end (self, TRUE, (FeedField){ "by", "garbage", 0 },
+         g_strdup ("wrote garbage to its channel: it has overwritten the library's memory, or "
+                   "calls CS from two threads or processes"));
+  else if (port_is_waiting (self->port))
+    wake_at (self, port_deadline (self->port));
+  else
+    return stop == GUEST_YIELDED && !self->halted && !alarms.interrupt;
+  return FALSE;
+}
+
+void
+process_run (SimProcess *self)
+{
+  const SimTime now = world_now (self->sim);
+
+  make_unready (self);
+  if (self->halted)
+    return;
+  if (self->paused_until > now)
+    {
+      wake_at (self, self->paused_until);
+      return;
+    }
+  node_touch (self->node);
+  if (!self->dead && !port_retry (self->port, now))
+    {
+      wake_at (self, port_deadline (self->port));
+      return;
+    }
+  wake_at (self, SIM_NEVER);
+  self->has_run = TRUE;
+  self->sim->progress_at = now;
+  alarms.ticks = 0;
+  while (exchange (self, now))
+    ;
+}
+
+void
+sim_pause (SimProcess *process, SimTime until)
+{
+  process->paused_until = MAX (process->paused_until, until);
+}
+
+const FeedProcess *
+sim_process_identity (const SimProcess *process)
+{
+  return &process->identity;
+}
+
+const Port *
+sim_process_port (const SimProcess *process)
+{
+  return process->port;
+}
+
+gboolean
+sim_process_is_service (const SimProcess *process)
+{
+  return process->service;
+}

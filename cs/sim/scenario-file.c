@@ -1,0 +1,128 @@
+/* A scenario's syntax.  GKeyFile's own loader names no line in its errors, and silently merges
+ * what is said twice, so the lines are given to it one by one. */
+#include "cs/sim/error.h"
+#include "cs/sim/scenario.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MAX_FILE (64 * 1024 * 1024)
+#define MAX_LINE 65536
+
+/* Stops early on an endless file such as /dev/zero. */
+static GString *
+read_file (const char *path, GError **error)
+{
+  g_autoptr (GString) text = g_string_new (NULL);
+  FILE *stream = fopen (path, "re");
+  char block[16384];
+
+  for (size_t got; stream != NULL && text->len <= MAX_FILE
+                   && (got = fread (block, 1, sizeof block, stream)) > 0;)
+    g_string_append_len (text, block, (gssize) got);
+  const int cause = stream == NULL || ferror (stream) ? errno : 0;
+  if (stream != NULL)
+    fclose (stream);
+
+  if (cause != 0)
+    (void) SIM_REFUSE (error, "cannot read %s: %s", path, g_strerror (cause));
+  else if (strlen (text->str) != text->len)
+    (void) SIM_REFUSE (error, "%s: this is a binary or UTF-16 file; save it as UTF-8 text", path);
+  else if (text->len > MAX_FILE)
+    (void) SIM_REFUSE (error, "%s: a scenario is at most 64 MiB", path);
+  else
+    return g_steal_pointer (&text);
+  return NULL;
+}
+
+typedef struct
+{
+  GKeyFile *keys;
+  char *section;
+} Reader;
+
+static gboolean
+read_heading (Reader *reader, const char *line, GError **error)
+{
+  const char *close = strchr (line, ']');
+
+  if (close == NULL || close[1] != '\0' || strchr (line + 1, '[') != NULL)
+    return SIM_REFUSE (error, "a heading is [NAME], alone on its line");
+  g_free (reader->section);
+  reader->section = g_strstrip (g_strndup (line + 1, close - line - 1));
+  if (g_key_file_has_group (reader->keys, reader->section))
+    return SIM_REFUSE (error, "there is a section [%s] already", reader->section);
+  g_autoptr (GKeyFile) probe = g_key_file_new ();
+  if (reader->section[0] == '\0' || !g_key_file_load_from_data (probe, line, -1, 0, NULL))
+    return SIM_REFUSE (error, "a section's name cannot be empty or hold control characters");
+  /* GKeyFile has no other way to add an empty section. */
+  g_key_file_set_value (reader->keys, reader->section, "key", "");
+  return g_key_file_remove_key (reader->keys, reader->section, "key", NULL);
+}
+
+static gboolean
+is_key (const char *key)
+{
+  return key[0] != '\0' && strpbrk (key, "[]=") == NULL && g_utf8_validate (key, -1, NULL);
+}
+
+static gboolean
+read_line (Reader *reader, char *line, GError **error)
+{
+  if (strlen (line) > MAX_LINE)
+    return SIM_REFUSE (error, "a line is at most %d bytes", MAX_LINE);
+  g_strstrip (line);
+  if (line[0] == '\0' || line[0] == '#')
+    return TRUE;
+  if (line[0] == '[')
+    return read_heading (reader, line, error);
+
+  char *equals = strchr (line, '=');
+  if (equals != NULL)
+    *equals = '\0';
+  if (equals == NULL || line[0] == ';' || !is_key (g_strchomp (line)))
+    return SIM_REFUSE (error, "expected [SECTION], KEY = VALUE or a # comment");
+  if (reader->section == NULL)
+    return SIM_REFUSE (error, "\"%s\" comes before the first [SECTION]", line);
+  if (g_key_file_has_key (reader->keys, reader->section, line, NULL))
+    return SIM_REFUSE (error, "[%s] %s: set twice", reader->section, line);
+  g_key_file_set_value (reader->keys, reader->section, line, g_strchug (equals + 1));
+  return TRUE;
+}
+
+GKeyFile *
+scenario_load (const char *path, GError **error)
+{
+  g_autoptr (GString) text = read_file (path, error);
+  g_autoptr (GKeyFile) keys = g_key_file_new ();
+  Reader reader = { .keys = keys };
+  gboolean good = text != NULL;
+  char *rest = good ? text->str + (g_str_has_prefix (text->str, "\xef\xbb\xbf") ? 3 : 0) : NULL;
+
+  for (guint number = 1; good && rest != NULL; number++)
+    {
+      good = read_line (&reader, strsep (&rest, "\n"), error);
+      if (!good)
+        g_prefix_error (error, "%s:%u: ", path, number);
+    }
+  g_free (reader.section);
+  return good ? g_steal_pointer (&keys) : NULL;
+}
+
+gboolean
+scenario_override (GKeyFile *keys, const char *setting, GError **error)
+{
+  const char *equals = strchr (setting, '=');
+  g_autofree char *name = g_strndup (setting, equals != NULL ? equals - setting : 0);
+  char *dot = strrchr (name, '.');
+
+  if (dot != NULL)
+    *dot = '\0';
+  if (dot == NULL || !is_key (g_strstrip (name)) || !is_key (g_strstrip (dot + 1))
+      || strpbrk (name, "\t\r\n") != NULL)
+    return SIM_REFUSE (error, "\"%s\" is not SECTION.KEY=VALUE, as in transport.window=4", setting);
+  g_autofree char *value = g_strstrip (g_strdup (equals + 1));
+  g_key_file_set_value (keys, name, dot + 1, value);
+  return TRUE;
+}

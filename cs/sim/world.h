@@ -1,0 +1,133 @@
+/* What the files that make up a Sim share. */
+#pragma once
+
+#include "cs/sim/host/alarms.h"
+#include "cs/sim/host/host.h"
+#include "cs/sim/sim.h"
+
+typedef struct
+{
+  Sim *sim;
+  guint16 number;
+  X25Station *station;
+  Session *session; /* NULL while crashed */
+  SimTimer timer;
+  SimTime armed_at;
+  guint32 epoch; /* as on its disk */
+  gboolean dirty;
+  gboolean busy;
+  gboolean draining;
+  GQueue processes;
+  GPtrArray *services; /* ScenarioProcesses that start again with it; NULL if none */
+  char *directory;
+} SimNode;
+
+struct SimProcess
+{
+  Sim *sim;
+  SimNode *node;
+  Port *port;
+  Guest *guest;
+  SimTimer timer;
+  int ready_at; /* its index in Sim.ready, or -1 */
+  gboolean timed;
+  gboolean service;
+  gboolean has_run;
+  gboolean watched;
+  gboolean halted;
+  gboolean dead; /* killed from outside */
+  SimTime paused_until;
+  FeedProcess identity;
+  GList link; /* in its node's queue */
+  char name[CS_PNAME_SIZE];
+};
+
+struct Sim
+{
+  const Scenario *scenario;
+  SimOptions options;
+  SimClock *clock;
+  Feed *feed;
+  Outcome outcome;
+  SimFaultOps faults;
+  gpointer faults_data;
+
+  X25Network *network;
+  GHashTable *switches; /* name -> X25Switch */
+  GHashTable *trunks;   /* "A B" -> X25Line */
+  SimNode **node_table; /* by number */
+  GPtrArray *nodes;
+  GPtrArray *dirty; /* nodes to flush */
+  guint64 nsdus;
+  guint64 arriving; /* the NSDU being delivered */
+
+  const HostOps *host_ops;
+  Host *host;
+  Janitor *janitor;
+  char *directories;
+  GHashTable *programs; /* as written -> checked path */
+  GHashTable *lives;    /* how often each name has been started on each node */
+
+  GPtrArray *ready; /* processes that can run now */
+  guint live;
+  guint keepers; /* processes, live or still to start, that keep the run alive */
+  guint pending; /* deadlines, starts and holds */
+  guint busy;    /* nodes that are not quiet */
+  guint draining;
+  SimTime progress_at; /* when a process last ran */
+  guint64 turns;
+  guint64 last_turn; /* the run ends after this one */
+  SimTime limit;     /* and after this instant */
+  SimTimer limit_timer;
+  gboolean running;
+  guint16 unsettled[2];
+  int interruption;
+};
+
+static inline SimTime
+world_now (const Sim *sim)
+{
+  return sim_clock_now (sim->clock);
+}
+
+void world_tell (Sim *sim, const char *name, guint16 node, const FeedField *fields);
+
+/* scheduler.c */
+void scheduler_run (Sim *sim);
+/* No other process gets a turn. */
+void world_stop (Sim *sim);
+
+/* topology.c */
+void topology_build (Sim *sim);
+/* Creates the node on the default switch if need be. */
+SimNode *topology_need_node (Sim *sim, guint16 number);
+
+/* node.c */
+SimNode *node_new (Sim *sim, guint16 number, X25Switch *home, const X25LineConfig *line);
+/* Frees its session, and adds up its counters. */
+void node_stop (SimNode *self);
+void node_free (SimNode *self);
+/* Something was asked of its session. */
+void node_touch (SimNode *self);
+void nodes_flush (Sim *sim);
+/* NULL, with errno, if it cannot be made. */
+const char *node_directory (SimNode *self);
+
+/* programs.c */
+/* The path that a command's first word stands for.  Failures also set errno. */
+const char *programs_find (Sim *sim, const char *word, GError **error);
+
+/* process.c */
+void process_start (SimNode *node, const char *name, char *const argv[], gboolean service);
+/* Gives a process that was ready its turn. */
+void process_run (SimProcess *self);
+/* For HostConfig.died. */
+void process_note_death (gpointer process);
+/* Stops it without a word to its session or the feed. */
+void process_free (SimProcess *self);
+/* Stops it, without a word to its session, and tells the feed @how. */
+void process_remove (SimProcess *self, const FeedField *how);
+
+/* settle.c */
+/* Whether no keepalive probe could find anything wrong. */
+gboolean settle_is_settled (Sim *sim);
