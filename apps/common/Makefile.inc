@@ -15,3 +15,7 @@ apps_common_librpc_client_la_SOURCES = apps/common/rpc-client.c
 check_PROGRAMS += tests/unit/test-store
 tests_unit_test_store_SOURCES = tests/unit/test-store.c
 tests_unit_test_store_LDADD = apps/common/libcommon.a $(UNIT_LIBS) $(SQLITE_LIBS)
+
+check_PROGRAMS += tests/unit/test-commands tests/programs/hub
+tests_unit_test_commands_LDADD = apps/common/libcommon.a $(UNIT_LIBS)
+tests_programs_hub_LDADD = apps/common/libcommon.a $(CLIENT_LIBS)

@@ -265,6 +265,7 @@ check_field (const Script *self, Field field, char *value, Step *step)
         return NULL;
       return g_strdup_printf ("a client's role is P or S, not \"%s\"", value);
     case FIELD_TOPIC:
+      g_assert (step->client != NULL);
       if (!g_hash_table_contains (step->client->topics, value))
         return NULL;
       return g_strdup_printf ("client \"%s\" already subscribes to \"%s\"", step->client->name,
@@ -315,31 +316,40 @@ reading_new (const Script *self, Verb verb, const Command *command, guint joined
   return reading;
 }
 
-/* The line as written if it is valid; else its only valid reading with split names joined. */
+/* The only valid reading with split names joined.  Rejects the line if there is not just one. */
+static Reading *
+mend (const Script *self, const Reading *plain, const Command *command)
+{
+  g_autoptr (GPtrArray) valid = g_ptr_array_new_with_free_func ((GDestroyNotify) reading_free);
+
+  for (guint joined = 1; joined < 1 << MAX_FIELDS; joined++)
+    {
+      Reading *reading = reading_new (self, plain->step.verb, command, joined);
+
+      if (reading->fault == NULL)
+        g_ptr_array_add (valid, reading);
+      else
+        reading_free (reading);
+    }
+  if (valid->len == 1)
+    return g_ptr_array_steal_index (valid, 0);
+  commands_reject (self->commands, "%s",
+                   valid->len == 0 ? plain->fault
+                                   : "a name is split by a space, and it is unclear which");
+  return NULL;
+}
+
 static Reading *
 choose_reading (const Script *self, Verb verb, const Command *command)
 {
-  g_autoptr (Reading) plain = reading_new (self, verb, command, 0);
-  g_autoptr (Reading) mended = NULL;
+  Reading *plain = reading_new (self, verb, command, 0);
 
   if (plain->fault == NULL)
-    return g_steal_pointer (&plain);
-  /* Only the first three fields can be names. */
-  for (guint joined = 1; joined < 1 << 3; joined++)
-    {
-      g_autoptr (Reading) reading = reading_new (self, verb, command, joined);
+    return plain;
 
-      if (reading->fault == NULL && mended != NULL)
-        {
-          commands_reject (self->commands, "a name is split by a space, and it is unclear which");
-          return NULL;
-        }
-      if (reading->fault == NULL)
-        mended = g_steal_pointer (&reading);
-    }
-  if (mended == NULL)
-    commands_reject (self->commands, "%s", plain->fault);
-  return g_steal_pointer (&mended);
+  Reading *mended = mend (self, plain, command);
+  reading_free (plain);
+  return mended;
 }
 
 static Reading *

@@ -1,0 +1,21 @@
+"""The servers' event loop, apps/common/link.h."""
+
+import shlex
+
+from harness import PROGRAMS, porel
+
+
+def test_outboxes_failures_and_timers(tmp_path):
+    command = shlex.quote(str(PROGRAMS / "hub"))
+    (tmp_path / "hub.ini").write_text(
+        f"[process a]\nnode = 1\ncommand = {command}\n[process b]\nnode = 2\ncommand = {command}\n"
+    )
+    lines = porel("run", tmp_path / "hub.ini").stdout.splitlines()
+    assert sorted(lines[:2]) == ["a: CS_DISCONNECTED after 100", "b: CS_DISCONNECTED after 100"]
+    assert lines[2:] == [
+        "a: CS_REFUSED after 100",
+        "a: CS_INVALID after 100",
+        "timer first",
+        "timer second",
+        "timer third",
+    ]
