@@ -1,8 +1,9 @@
 # What the bundled applications share.  The command links it too, for the plans' command reader.
 
 noinst_LIBRARIES += apps/common/libcommon.a
-apps_common_libcommon_a_SOURCES = apps/common/plan.h \
+apps_common_libcommon_a_SOURCES = apps/common/plan.c apps/common/plan.h \
 	apps/common/commands.c apps/common/commands.h \
+	apps/common/driver.c apps/common/driver.h \
 	apps/common/duration.c apps/common/duration.h \
 	apps/common/link.c apps/common/link.h \
 	apps/common/rpc.c apps/common/rpc.h apps/common/rpc-wire.h \

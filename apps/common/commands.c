@@ -257,3 +257,19 @@ commands_word_is (const char *word, const char *keyword)
     }
   return *keyword == '\0';
 }
+
+GString *
+commands_append_word (GString *line, const char *word)
+{
+  if (*word != '\0' && *word != '"' && *word != '#' && *skip ((char *) word, FALSE) == '\0')
+    return g_string_append (line, word);
+
+  g_string_append_c (line, '"');
+  for (; *word != '\0'; word++)
+    {
+      if (*word == '"' || *word == '\\')
+        g_string_append_c (line, '\\');
+      g_string_append_c (line, *word);
+    }
+  return g_string_append_c (line, '"');
+}

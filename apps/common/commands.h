@@ -44,4 +44,7 @@ guint commands_n_rejected (const Commands *self);
 /* Whether @word is the ASCII @keyword, whatever its case and accents. */
 gboolean commands_word_is (const char *word, const char *keyword);
 
+/* Appends @word to @line, in quotes if it needs them to be read back.  Returns: @line. */
+GString *commands_append_word (GString *line, const char *word);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Commands, commands_free)

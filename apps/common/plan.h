@@ -23,3 +23,12 @@ typedef struct
    * rules can be checked before the run.  Bad commands are left for the driver to report. */
   gboolean (*build) (const PlanInput *input, GKeyFile *scenario, GError **error);
 } Plan;
+
+/* Declares the process "driver", which runs the bundled @program with the command file and then
+ * @arguments, unless that is NULL.  See driver.h. */
+void plan_add_driver (const PlanInput *input, GKeyFile *scenario, guint16 node, const char *program,
+                      const char *arguments);
+
+/* Declares the bundled @program as the service @name, which starts again with its node. */
+void plan_add_service (const PlanInput *input, GKeyFile *scenario, const char *name, guint16 node,
+                       const char *program, const char *arguments);
