@@ -5,6 +5,7 @@ bin_porel_SOURCES = apps/porel/main.c apps/porel/workloads.c \
 	apps/porel/job.c apps/porel/job-run.c apps/porel/job.h \
 	apps/porel/simulate.c apps/porel/simulate.h
 bin_porel_LDADD = apps/pubsub/libplan.a \
+	apps/clearinghouse/libplan.a \
 	apps/common/libcommon.a $(SIM_LIBS)
 
 bin_simulador_SOURCES = apps/porel/simulador.c

@@ -1,0 +1,34 @@
+/* Passwords, tickets and access control lists (paper, 2.2.5).
+ *
+ * A password is checked once, by its user's domain, which gives a ticket that every server can
+ * verify.  So no request needs a further server to say who is asking. */
+#pragma once
+
+#include "apps/clearinghouse/site.h"
+
+/* 32 hexadecimal digits from cs_random. */
+char *random_token (void);
+
+/* "pbkdf2-sha256$ROUNDS$SALT$HASH", by RFC 8018. */
+char *password_hash (Span password, const char *salt, guint rounds);
+
+/* Stores @password under a new salt. */
+void update_set_password (Update *update, gint64 object, Span password);
+
+/* Appends a ticket to @ticket if @password is that of @user. */
+gboolean ticket_issue (const Site *site, const Replica *replica, const Object *user, Span password,
+                       GString *ticket);
+
+/* Returns: (transfer full) (nullable): the user of a ticket that is genuine and in date.  In the
+ * user's own domain, it also ends with the password it was given for. */
+char *ticket_verify (const Site *site, const Replica *replica, Span ticket);
+
+/* The key of a right's cells. */
+const char *right_key (ChRight right);
+
+/* Whether the list for @right on @object (0: the domain) has the entry @who. */
+gboolean access_lists (const Replica *replica, gint64 object, ChRight right, const char *who);
+
+/* Whether @user (NULL: not logged in) has @right on the domain or, unless it is 0, on @object. */
+gboolean access_allows (const Site *site, const Replica *replica, gint64 object, const char *user,
+                        ChRight right);

@@ -1,0 +1,199 @@
+/* The naming authorities' work (paper, 2.2.5.1 and 2.2.5.4): the registries of servers, domains,
+ * organizations and property names. */
+#include "apps/clearinghouse/operations.h"
+
+static void
+register_property (Update *update, const char *property, ChType type)
+{
+  if (type == CH_GROUP)
+    update_set_group (update, OBJECT_PROPERTY_REGISTRY, property, (Span){ 0 });
+  else
+    update_set_value (update, OBJECT_PROPERTY_REGISTRY, property, (Span){ 0 });
+}
+
+ChStatus
+op_register_property (Call *call)
+{
+  if (call->object.id != OBJECT_PROPERTY_REGISTRY)
+    return CH_NO_NAME;
+  if (property_type (&call->replica, call->object.id, call->request->other) != NO_PROPERTY)
+    return CH_EXISTS;
+  register_property (call->update, call->request->other, call->request->number);
+  return CH_OK;
+}
+
+gboolean
+authority_allows_type (const Site *site, const char *property, ChType type)
+{
+  const Replica root = { site->store, ROOT_DOMAIN };
+  int registered = property_type (&root, OBJECT_PROPERTY_REGISTRY, property);
+
+  return registered == NO_PROPERTY || registered == (int) type;
+}
+
+static gboolean
+is_domain_entry (const Replica *registry, const Object *object)
+{
+  return property_type (registry, object->id, PROPERTY_SERVERS) == CH_GROUP;
+}
+
+/* A server that has its name already, on the same node, may take on further domains. */
+static ChStatus
+name_server (Call *call, guint16 node)
+{
+  const char *name = call->request->name;
+  g_autofree char *address = address_format (node, CH_SERVER_PNAME);
+  gint64 server = update_add_object (call->update, name);
+
+  if (server == 0)
+    return !call->object.alias && registry_node_of (&call->replica, name) == node ? CH_OK
+                                                                                  : CH_EXISTS;
+  update_set_value (call->update, server, PROPERTY_ADDRESS, span_of_text (address));
+  return CH_OK;
+}
+
+static ChStatus
+enlist (Call *call, const char *domain, guint16 node, const char *owner)
+{
+  ChStatus status = name_server (call, node);
+  Object entry;
+
+  if (status != CH_OK)
+    return status;
+  if (object_find (&call->replica, domain, &entry))
+    {
+      const Placement *placement = site_placement (call->site, domain);
+
+      if (placement == NULL || nodes_find (placement->nodes, node) >= 0
+          || (call->request->flags & REQUEST_NEW_DOMAIN))
+        return CH_EXISTS;
+    }
+  else
+    {
+      entry.id = update_add_object (call->update, domain);
+      update_set_group (call->update, entry.id, PROPERTY_SERVERS, (Span){ 0 });
+      update_set_value (call->update, entry.id, PROPERTY_OWNER, span_of_text (owner));
+    }
+  update_set_member (call->update, entry.id, PROPERTY_SERVERS, call->request->name, TRUE);
+  return CH_OK;
+}
+
+ChStatus
+op_found (Call *call)
+{
+  g_autofree char *secret = random_token ();
+  Update *update = call->update;
+
+  if (!domain_is_root (call->replica.domain))
+    return CH_OTHER_DOMAIN;
+  if (*call->site->secret != '\0')
+    return CH_EXISTS;
+
+  site_set_secret (call->site, secret);
+  site_set_whole (call->site, ROOT_DOMAIN);
+  update_set_password (update, update_add_object (update, CH_ADMINISTRATOR), call->request->data);
+  update_claim (update, CH_PROPERTY_REGISTRY, OBJECT_PROPERTY_REGISTRY);
+  register_property (update, PROPERTY_PASSWORD, CH_INDIVIDUAL);
+  register_property (update, PROPERTY_ADDRESS, CH_INDIVIDUAL);
+  register_property (update, PROPERTY_OWNER, CH_INDIVIDUAL);
+  register_property (update, PROPERTY_LIST, CH_GROUP);
+  register_property (update, PROPERTY_SERVERS, CH_GROUP);
+  return enlist (call, ROOT_DOMAIN, call->site->node, CH_ADMINISTRATOR);
+}
+
+static gboolean
+is_registry_of (const Call *call, const char *domain)
+{
+  g_autofree char *parent = domain_parent (domain);
+
+  return g_str_equal (parent, call->replica.domain);
+}
+
+ChStatus
+op_add_server (Call *call)
+{
+  const Request *request = call->request;
+  g_autofree char *fingerprint = site_fingerprint (call->site);
+  g_autofree char *entry = name_join (request->other, REGISTRY);
+  g_autofree char *fault = syntax_check (SYNTAX_NEW_NAME, entry);
+
+  if (!is_registry_of (call, request->other))
+    return CH_OTHER_DOMAIN;
+  if (fault != NULL)
+    return CH_RESERVED;
+  /* The node belongs to another Clearinghouse. */
+  if (*request->member != '\0' && !g_str_equal (request->member, fingerprint))
+    return CH_EXISTS;
+  /* The time ranks the replicas, so it comes from the authority's clock. */
+  call->update->time = MAX (call->update->time, clock_tick (&call->site->clock));
+  return enlist (call, request->other, request->number, call->user);
+}
+
+ChStatus
+op_remove_server (Call *call)
+{
+  const Request *request = call->request;
+  const Placement *placement = site_placement (call->site, request->other);
+  g_autofree char *name = name_join (call->object.local, call->replica.domain);
+  Object entry;
+
+  if (!is_registry_of (call, request->other))
+    return CH_OTHER_DOMAIN;
+  if (placement == NULL || !object_find (&call->replica, request->other, &entry))
+    return CH_NO_DOMAIN;
+  if (!group_has (&call->replica, entry.id, PROPERTY_SERVERS, name))
+    return CH_NO_MEMBER;
+  if (placement->nodes->len <= 1)
+    return CH_RESERVED;
+  update_set_member (call->update, entry.id, PROPERTY_SERVERS, name, FALSE);
+  return CH_OK;
+}
+
+static gboolean
+is_in_service (const Call *call)
+{
+  return store_integer (call->replica.store,
+                        "SELECT 1 FROM cell WHERE domain = ?1 AND kind = 4 AND number != 0"
+                        " AND key = '" PROPERTY_SERVERS "' AND member = ?2 || '@' || ?1",
+                        "(ss)", call->replica.domain, call->object.local);
+}
+
+static gboolean
+is_administrator (const Call *call)
+{
+  g_autofree char *name = name_join (call->object.local, call->replica.domain);
+
+  return g_str_equal (name, CH_ADMINISTRATOR);
+}
+
+gboolean
+authority_reserves (const Call *call)
+{
+  const char *property = call->request->other;
+
+  if (!domain_is_registry (call->replica.domain))
+    return FALSE;
+  switch (call->request->op)
+    {
+    case OP_REMOVE_NAME:
+    case OP_CHANGE_NAME:
+      return !call->object.alias
+             && (call->object.id == OBJECT_PROPERTY_REGISTRY || is_administrator (call)
+                 || is_domain_entry (&call->replica, &call->object) || is_in_service (call));
+    case OP_REMOVE_PROPERTY:
+      if (g_str_equal (property, PROPERTY_OWNER)
+          || (g_str_equal (property, PROPERTY_PASSWORD) && is_administrator (call)))
+        return TRUE;
+      G_GNUC_FALLTHROUGH;
+    case OP_ADD_PROPERTY:
+    case OP_CHANGE_PROPERTY:
+    case OP_ADD_MEMBER:
+    case OP_REMOVE_MEMBER:
+      return call->object.id == OBJECT_PROPERTY_REGISTRY || g_str_equal (property, PROPERTY_SERVERS)
+             || (g_str_equal (property, PROPERTY_ADDRESS) && is_in_service (call));
+    case OP_SET_PASSWORD:
+      return call->object.id == OBJECT_PROPERTY_REGISTRY;
+    default:
+      return FALSE;
+    }
+}

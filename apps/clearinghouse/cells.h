@@ -1,0 +1,76 @@
+/* A server's replicas, as cells that merge in any order.
+ *
+ * Everything in a domain is a cell, and removing a thing writes a cell that says so.  Of two cells
+ * with one key the greater is kept, by a total order; so replicas that have seen the same cells
+ * are equal.  A server numbers its own changes to each domain, and a peer that has them up to some
+ * serial needs only the cells stored since. */
+#pragma once
+
+#include "apps/common/store.h"
+
+/* These numbers are on disk, on the wire and in SQL. */
+typedef enum
+{
+  CELL_NAME = 1,     /* key: local name.  number: its object, or 0 if free */
+  CELL_OBJECT = 2,   /* object.  data: the local name it claims.  number: 0 once removed */
+  CELL_PROPERTY = 3, /* object, key: property.  number: 1 + ChType, or 0.  data: value */
+  CELL_MEMBER = 4,   /* object, key: property, member.  number: 1 or 0 */
+  CELL_RIGHT = 5,    /* object (0: the domain), key: right, member: who.  number: 1 or 0 */
+  CELL_RECEIPT = 6   /* object: a client.  number, generation: its last update to take effect */
+} CellKind;
+
+/* Nothing outranks an object's removal. */
+#define GENERATION_REMOVED G_MAXINT64
+
+typedef struct
+{
+  CellKind kind;
+  gint64 object;
+  const char *key;    /* NULL is "" */
+  const char *member; /* likewise */
+  gint64 generation;  /* of a name or object: how long its history is */
+  gint64 time;        /* when the client issued the update */
+  gint64 number;
+  const void *data;
+  gsize size;
+  gint64 serial;     /* in a cell that was read: the change that stored it here */
+  GVariant *storage; /* in a cell that was read: owns @data */
+} Cell;
+
+#define CELLS_TYPE "a(yxssxxxay)"
+
+/* One domain in one database. */
+typedef struct
+{
+  Store *store;
+  const char *domain;
+} Replica;
+
+Store *cells_open (const char *directory, GError **error);
+
+/* Reads the cell with @cell's key into it.  If there is none, its value is all zero. */
+gboolean cells_get (const Replica *replica, Cell *cell);
+void cell_clear (Cell *cell);
+
+/* The number in a cell, or 0. */
+gint64 cells_number (const Replica *replica, CellKind kind, gint64 object, const char *key,
+                     const char *member);
+
+/* The data in a cell that was read, as a string. */
+char *cell_text (const Cell *cell);
+
+/* Stores @cell as change @serial, if it is greater than the one there.  @via is the incarnation
+ * of the peer that sent it, or 0.  Returns: whether an earlier change left a cell as late. */
+gboolean cells_merge (const Replica *replica, const Cell *cell, gint64 serial, gint64 via);
+
+/* Merges a CELLS_TYPE from a peer, as one change. */
+void cells_merge_all (const Replica *replica, GVariant *cells, gint64 via);
+
+/* The serial of the last change; 0 if there is none. */
+gint64 cells_head (const Replica *replica);
+
+/* Whole changes after *@serial, until they make about @bytes, but for cells that came from
+ * @peer.  Moves *@serial to the last one covered.  Returns: (transfer full) a CELLS_TYPE. */
+GVariant *cells_since (const Replica *replica, gint64 *serial, gint64 peer, gsize bytes);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Cell, cell_clear)

@@ -1,0 +1,264 @@
+#include "apps/clearinghouse/client.h"
+
+#define DEFAULT_TIMEOUT CS_SEC (300)
+
+ChClient *
+ch_open (uint16_t node)
+{
+  ChClient *self = g_new0 (ChClient, 1);
+
+  self->router = router_new (node);
+  self->timeout = DEFAULT_TIMEOUT;
+  return self;
+}
+
+void
+ch_close (ChClient *client)
+{
+  if (client == NULL)
+    return;
+  ch_logout (client);
+  router_free (client->router);
+  g_free (client->reason);
+  g_free (client);
+}
+
+void
+ch_set_timeout (ChClient *client, CsTime timeout)
+{
+  client->timeout = MAX (timeout, 0);
+}
+
+void
+ch_use_replica (ChClient *client, uint16_t node)
+{
+  client->replica = node;
+}
+
+const char *
+ch_reason (const ChClient *client)
+{
+  return client->reason != NULL ? client->reason : "";
+}
+
+ChStatus
+client_complain (ChClient *self, char *reason)
+{
+  g_free (self->reason);
+  self->reason = reason;
+  return reason != NULL ? CH_MALFORMED : CH_OK;
+}
+
+CsTime
+client_deadline (const ChClient *self)
+{
+  CsTime now = cs_now ();
+
+  return now + MIN (self->timeout, CS_FOREVER - now);
+}
+
+/* Logging in */
+
+void
+ch_logout (ChClient *client)
+{
+  g_clear_pointer (&client->user, g_free);
+  g_clear_pointer (&client->password, g_free);
+  if (client->ticket != NULL)
+    g_string_free (g_steal_pointer (&client->ticket), TRUE);
+}
+
+static ChStatus
+public_status (int status)
+{
+  return status <= CH_UNAVAILABLE ? (ChStatus) status : CH_DENIED;
+}
+
+static Request
+login_request (const char *user, const char *password)
+{
+  return (Request){ OP_LOGIN, .name = user, .data = span_of_text (password) };
+}
+
+static ChStatus
+fetch_ticket (ChClient *self, CsTime deadline)
+{
+  const Request request = login_request (self->user, self->password);
+  g_auto (Reply) reply;
+
+  reply_init (&reply);
+  ChStatus status
+      = public_status (router_send (self->router, &request, CH_ANY_NODE, deadline, &reply));
+  if (status == CH_OK)
+    g_string_append_len (g_string_truncate (self->ticket, 0), reply.data->str, reply.data->len);
+  return status;
+}
+
+ChStatus
+ch_login (ChClient *client, const char *user, const char *password)
+{
+  const Request request = login_request (user, password);
+  ChStatus status = client_complain (client, request_check (&request));
+
+  if (status != CH_OK)
+    return status;
+  ch_logout (client);
+  client->user = g_strdup (user);
+  client->password = g_strdup (password);
+  client->ticket = g_string_new (NULL);
+  status = fetch_ticket (client, client_deadline (client));
+  if (status != CH_OK)
+    ch_logout (client);
+  return status;
+}
+
+/* Requests */
+
+static int
+send_signed (ChClient *self, guint16 node, Request *request, CsTime deadline, Reply *reply)
+{
+  if (self->ticket != NULL)
+    request->ticket = (Span){ self->ticket->str, self->ticket->len };
+
+  int status = router_send (self->router, request, node, deadline, reply);
+  if (status != REPLY_REISSUE)
+    return status;
+  request->time = clock_tick (router_clock (self->router));
+  request->flags |= REQUEST_REISSUED;
+  return router_send (self->router, request, node, deadline, reply);
+}
+
+ChStatus
+client_request_at (ChClient *self, guint16 node, Request request, Reply *reply)
+{
+  CsTime deadline = client_deadline (self);
+
+  reply_init (reply);
+  if (client_complain (self, request_check (&request)) != CH_OK)
+    return CH_MALFORMED;
+  if (op_is_update (request.op))
+    {
+      if (self->id == 0)
+        self->id = unique_number ();
+      request.client = self->id;
+      request.serial = ++self->serial;
+      request.time = clock_tick (router_clock (self->router));
+    }
+
+  int status = send_signed (self, node, &request, deadline, reply);
+  if (status == REPLY_LOGIN_AGAIN && self->user != NULL)
+    {
+      status = fetch_ticket (self, deadline);
+      if (status == CH_OK)
+        status = send_signed (self, node, &request, deadline, reply);
+      else if (status == CH_BAD_PASSWORD)
+        ch_logout (self);
+    }
+  return public_status (status);
+}
+
+ChStatus
+client_request (ChClient *self, Request request, Reply *reply)
+{
+  return client_request_at (self, self->replica, request, reply);
+}
+
+ChStatus
+client_perform (ChClient *self, Request request)
+{
+  g_auto (Reply) reply;
+
+  return client_request (self, request, &reply);
+}
+
+static int
+compare_items (gconstpointer a, gconstpointer b)
+{
+  return strcmp (*(char *const *) a, *(char *const *) b);
+}
+
+ChStatus
+client_list (ChClient *self, Request request, const char *suffix, ChList *list)
+{
+  g_autoptr (GPtrArray) items = g_ptr_array_new_with_free_func (g_free);
+  g_autofree char *last = NULL;
+
+  *list = (ChList){ 0 };
+  for (gboolean more = TRUE; more;)
+    {
+      g_auto (Reply) reply;
+      ChStatus status = client_request (self, request, &reply);
+      const Span page = { reply.data->str, reply.data->len };
+
+      if (status != CH_OK)
+        return status;
+      for (const char *item = NULL; (item = span_next_item (page, item));)
+        {
+          g_ptr_array_add (items, suffix != NULL ? name_join (item, suffix) : g_strdup (item));
+          g_free (last);
+          request.member = last = g_strdup (item);
+        }
+      more = reply.number != 0 && page.size > 0;
+    }
+  g_ptr_array_sort (items, compare_items);
+  list->count = items->len;
+  g_ptr_array_add (items, NULL);
+  list->items = (char **) g_ptr_array_free (g_steal_pointer (&items), FALSE);
+  return CH_OK;
+}
+
+/* Results */
+
+void
+ch_value_clear (ChValue *value)
+{
+  if (value == NULL)
+    return;
+  g_free (value->data);
+  *value = (ChValue){ 0 };
+}
+
+void
+ch_list_clear (ChList *list)
+{
+  if (list == NULL)
+    return;
+  g_strfreev (list->items);
+  *list = (ChList){ 0 };
+}
+
+#define STATUS(constant, text) [constant] = { #constant, text }
+
+static const struct
+{
+  const char *name;
+  const char *text;
+} statuses[] = {
+  STATUS (CH_OK, "done"),
+  STATUS (CH_MALFORMED, "malformed request"),
+  STATUS (CH_NO_ORGANIZATION, "no such organization"),
+  STATUS (CH_NO_DOMAIN, "no such domain"),
+  STATUS (CH_NO_NAME, "no such name"),
+  STATUS (CH_NO_PROPERTY, "no such property"),
+  STATUS (CH_NO_MEMBER, "no such member"),
+  STATUS (CH_EXISTS, "it exists already"),
+  STATUS (CH_WRONG_TYPE, "it is of the wrong type"),
+  STATUS (CH_OTHER_DOMAIN, "the name is in the wrong domain"),
+  STATUS (CH_RESERVED, "the Clearinghouse depends on it"),
+  STATUS (CH_DENIED, "the user lacks the right"),
+  STATUS (CH_BAD_PASSWORD, "wrong name or password"),
+  STATUS (CH_NO_SPACE, "the server's disk is full"),
+  STATUS (CH_UNAVAILABLE, "no server answered in time"),
+};
+
+const char *
+ch_strerror (ChStatus status)
+{
+  return (guint) status < G_N_ELEMENTS (statuses) ? statuses[status].text : "unknown status";
+}
+
+const char *
+ch_status_name (ChStatus status)
+{
+  return (guint) status < G_N_ELEMENTS (statuses) ? statuses[status].name : "?";
+}

@@ -1,0 +1,33 @@
+/* The client library's core, under the primitives of <porel/clearinghouse.h>. */
+#pragma once
+
+#include "apps/clearinghouse/route.h"
+
+struct ChClient
+{
+  Router *router;
+  gint64 id; /* drawn at the first update */
+  gint64 serial;
+  CsTime timeout;
+  guint16 replica;
+  char *user; /* these three are NULL unless logged in */
+  char *password;
+  GString *ticket;
+  char *reason;
+};
+
+/* Takes @reason, which may be NULL.  Returns: CH_MALFORMED, or CH_OK if there is none. */
+ChStatus client_complain (ChClient *self, char *reason);
+
+CsTime client_deadline (const ChClient *self);
+
+/* Checks, dates and signs @request, and has it answered: by @node, unless that is CH_ANY_NODE.
+ * @reply is initialized here. */
+ChStatus client_request_at (ChClient *self, guint16 node, Request request, Reply *reply);
+ChStatus client_request (ChClient *self, Request request, Reply *reply);
+
+/* For a request with no result but its status. */
+ChStatus client_perform (ChClient *self, Request request);
+
+/* Collects every page.  Unless @suffix is NULL, each item gets "@" and that. */
+ChStatus client_list (ChClient *self, Request request, const char *suffix, ChList *list);

@@ -1,0 +1,24 @@
+/* Takes a client's request to a server that can answer it (paper, 2.2.4.1).
+ *
+ * A server that cannot answer names those that can, or those of the organization, and the client
+ * asks them itself.  It remembers who serves what, and who has lately been silent. */
+#pragma once
+
+#include "apps/clearinghouse/protocol.h"
+
+typedef struct _Router Router;
+
+/* @home may be CH_ANY_NODE. */
+Router *router_new (guint16 home);
+void router_free (Router *self);
+
+/* Set by every reply. */
+Clock *router_clock (Router *self);
+
+/* Asks the right server or, unless @node is CH_ANY_NODE, that one alone, again and again until
+ * @deadline; OP_READY only until it is heard.
+ * Returns: the reply's status, which is no referral, or CH_UNAVAILABLE. */
+int router_send (Router *self, const Request *request, guint16 node, CsTime deadline, Reply *reply);
+
+/* Sleeps a little, ever longer with *@pause, which starts at 0.  FALSE once @deadline is near. */
+gboolean pause_before_retry (CsTime *pause, CsTime deadline);

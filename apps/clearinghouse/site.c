@@ -1,0 +1,220 @@
+#include "apps/clearinghouse/site.h"
+
+#define FINGERPRINT_DIGITS 16
+
+static void
+placement_free (gpointer data)
+{
+  Placement *placement = data;
+
+  g_free (placement->domain);
+  g_array_unref (placement->nodes);
+  g_array_unref (placement->former);
+  g_free (placement->owner);
+  g_free (placement);
+}
+
+static int
+compare_text (gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
+{
+  return strcmp (a, b);
+}
+
+guint16
+registry_node_of (const Replica *registry, const char *name)
+{
+  Object server;
+  CsAddress address;
+
+  if (!object_find (registry, name, &server))
+    return 0;
+
+  g_autofree char *text = property_text (registry, server.id, PROPERTY_ADDRESS);
+  return text != NULL && address_parse (text, &address) ? address.node : 0;
+}
+
+static void
+load_servers (const Replica *registry, gint64 object, gboolean current, GArray *nodes)
+{
+  g_autoptr (GVariant) rows
+      = store_rows (registry->store, "(s)",
+                    "SELECT member FROM cell WHERE domain = ? AND kind = 4 AND object = ?"
+                    " AND key = '" PROPERTY_SERVERS "' AND number = ? ORDER BY time, member",
+                    "(sxb)", registry->domain, object, current);
+  GVariantIter iter;
+  const char *name;
+
+  g_variant_iter_init (&iter, rows);
+  while (g_variant_iter_next (&iter, "(&s)", &name))
+    {
+      guint16 node = registry_node_of (registry, name);
+
+      if (node != 0 && nodes_find (nodes, node) < 0)
+        g_array_append_val (nodes, node);
+    }
+}
+
+static void
+load_registry (Site *self, const char *domain)
+{
+  const Replica registry = { self->store, domain };
+  g_autofree char *organization = name_local (domain);
+  g_autoptr (GVariant) rows
+      = store_rows (self->store, "(sx)",
+                    "SELECT local, b.object FROM binding b CROSS JOIN cell p WHERE b.domain = ?"
+                    " AND local = claim AND p.domain = b.domain AND p.kind = 3"
+                    " AND p.object = b.object AND p.key = '" PROPERTY_SERVERS "'",
+                    "(s)", domain);
+  GVariantIter iter;
+  const char *local;
+  gint64 object;
+
+  g_variant_iter_init (&iter, rows);
+  while (g_variant_iter_next (&iter, "(&sx)", &local, &object))
+    {
+      Placement *placement = g_new0 (Placement, 1);
+
+      placement->domain = name_join (local, organization);
+      placement->nodes = g_array_new (FALSE, FALSE, sizeof (guint16));
+      placement->former = g_array_new (FALSE, FALSE, sizeof (guint16));
+      placement->owner = property_text (&registry, object, PROPERTY_OWNER);
+      load_servers (&registry, object, TRUE, placement->nodes);
+      load_servers (&registry, object, FALSE, placement->former);
+      g_tree_replace (self->placements, placement->domain, placement);
+    }
+}
+
+void
+site_reload (Site *self)
+{
+  g_autoptr (GVariant) server
+      = store_row (self->store, "(xs)", "SELECT incarnation, secret FROM server", NULL);
+  g_autoptr (GVariant) rows
+      = store_rows (self->store, "(sb)", "SELECT domain, served FROM replica", NULL);
+  GVariantIter iter;
+  const char *domain;
+  gboolean served;
+
+  if (server != NULL)
+    {
+      g_free (self->secret);
+      g_variant_get (server, "(xs)", &self->incarnation, &self->secret);
+    }
+  g_tree_remove_all (self->placements);
+  g_tree_remove_all (self->whole);
+  g_variant_iter_init (&iter, rows);
+  while (g_variant_iter_next (&iter, "(&sb)", &domain, &served))
+    {
+      g_tree_insert (self->whole, g_strdup (domain), GINT_TO_POINTER (served));
+      if (domain_is_registry (domain))
+        load_registry (self, domain);
+    }
+
+  g_variant_iter_init (&iter, rows);
+  while (g_variant_iter_next (&iter, "(&sb)", &domain, &served))
+    if (!served && site_serves (self, domain))
+      {
+        store_run (self->store, "UPDATE replica SET served = 1 WHERE domain = ?", "(s)", domain);
+        g_tree_insert (self->whole, g_strdup (domain), GINT_TO_POINTER (TRUE));
+      }
+}
+
+Site *
+site_open (const char *directory, guint16 node, GError **error)
+{
+  Store *store = cells_open (directory, error);
+
+  if (store == NULL)
+    return NULL;
+
+  Site *self = g_new0 (Site, 1);
+  self->store = store;
+  self->node = node;
+  self->incarnation = unique_number ();
+  self->secret = g_strdup ("");
+  self->placements = g_tree_new_full (compare_text, NULL, NULL, placement_free);
+  self->whole = g_tree_new_full (compare_text, NULL, g_free, NULL);
+  clock_observe (&self->clock, store_integer (store, "SELECT max (time) FROM cell", NULL));
+  site_reload (self);
+  return self;
+}
+
+void
+site_free (Site *self)
+{
+  store_close (self->store);
+  g_free (self->secret);
+  g_tree_unref (self->placements);
+  g_tree_unref (self->whole);
+  g_free (self);
+}
+
+void
+site_set_secret (Site *self, const char *secret)
+{
+  store_run (self->store, "INSERT INTO server VALUES (?, ?)", "(xs)", self->incarnation, secret);
+}
+
+void
+site_set_whole (Site *self, const char *domain)
+{
+  store_run (self->store, "INSERT OR IGNORE INTO replica VALUES (?, 0)", "(s)", domain);
+}
+
+const Placement *
+site_placement (const Site *self, const char *domain)
+{
+  return g_tree_lookup (self->placements, domain);
+}
+
+const Placement *
+site_parent_placement (const Site *self, const char *domain)
+{
+  g_autofree char *parent = domain_parent (domain);
+
+  return site_placement (self, parent);
+}
+
+gboolean
+site_holds (const Site *self, const char *domain)
+{
+  return g_tree_lookup_node (self->whole, domain) != NULL;
+}
+
+gboolean
+site_has_served (const Site *self, const char *domain)
+{
+  return GPOINTER_TO_INT (g_tree_lookup (self->whole, domain));
+}
+
+gboolean
+site_serves (const Site *self, const char *domain)
+{
+  const Placement *placement = site_placement (self, domain);
+
+  return placement != NULL && nodes_find (placement->nodes, self->node) >= 0
+         && site_holds (self, domain);
+}
+
+gboolean
+site_is_owner (const Site *self, const char *domain, const char *user)
+{
+  const Placement *placement = site_placement (self, domain);
+
+  while (placement != NULL && g_strcmp0 (placement->owner, user) != 0)
+    placement = domain_is_root (placement->domain)
+                    ? NULL
+                    : site_parent_placement (self, placement->domain);
+  return placement != NULL;
+}
+
+char *
+site_fingerprint (const Site *self)
+{
+  if (*self->secret == '\0')
+    return g_strdup ("");
+
+  char *digest = g_compute_checksum_for_string (G_CHECKSUM_SHA256, self->secret, -1);
+  digest[FINGERPRINT_DIGITS] = '\0';
+  return digest;
+}

@@ -1,0 +1,540 @@
+#include "apps/clearinghouse/verbs.h"
+
+#include "apps/clearinghouse/name.h"
+#include "apps/clearinghouse/script.h"
+#include "apps/common/duration.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* What a command gives once it has been rejected. */
+#define REJECTED ((ChStatus) -1)
+
+struct _Driver
+{
+  Commands *commands;
+  ChClient *client;  /* NULL before FOUND */
+  GHashTable *nodes; /* that have a server -> whether CRASH has it down */
+  GString *results;
+};
+
+typedef struct Verb Verb;
+typedef ChStatus Action (Driver *self, const Verb *verb, char **args);
+
+struct Verb
+{
+  const char *name;
+  const char *usage; /* its arguments; a last one in brackets is optional, and with ... repeats */
+  Action *action;
+  union /* the primitive that a general action calls */
+  {
+    ChStatus (*one) (ChClient *, const char *);
+    ChStatus (*two) (ChClient *, const char *, const char *);
+    ChStatus (*three) (ChClient *, const char *, const char *, const char *);
+    ChStatus (*resolve) (ChClient *, const char *, char[CH_NAME_SIZE]);
+    ChStatus (*value) (ChClient *, const char *, const char *, const void *, size_t);
+    ChStatus (*group) (ChClient *, const char *, const char *, const char *const *, size_t);
+    ChStatus (*right) (ChClient *, const char *, ChRight, const char *);
+    ChStatus (*list_one) (ChClient *, const char *, ChList *);
+    ChStatus (*list_two) (ChClient *, const char *, const char *, ChList *);
+  } call;
+};
+
+static const char *const types[] = { [CH_INDIVIDUAL] = "INDIVIDUAL", [CH_GROUP] = "GROUP" };
+
+/* Words in and out */
+
+static void
+give (Driver *self, const char *word)
+{
+  commands_append_word (g_string_append_c (self->results, ' '), word);
+}
+
+static ChStatus
+give_list (Driver *self, ChStatus status, ChList *list)
+{
+  for (size_t i = 0; i < list->count; i++)
+    give (self, list->items[i]);
+  ch_list_clear (list);
+  return status;
+}
+
+static ChRight
+parse_right (Driver *self, const char *word)
+{
+  static const char *const rights[]
+      = { [CH_READ] = "READ", [CH_WRITE] = "WRITE", [CH_ADMIN] = "ADMIN" };
+
+  for (ChRight right = CH_READ; right <= CH_ADMIN; right++)
+    if (commands_word_is (word, rights[right]))
+      return right;
+  commands_reject (self->commands, "a right is READ, WRITE or ADMIN, not '%s'", word);
+  return 0;
+}
+
+static guint16
+parse_new_server (Driver *self, const char *word)
+{
+  guint16 node = script_parse_node (word);
+
+  if (node == 0)
+    commands_reject (self->commands, "a server's node is a number from %d to %d, not '%s'",
+                     SCRIPT_DRIVER_NODE + 1, G_MAXUINT16, word);
+  else if (!g_hash_table_contains (self->nodes, GUINT_TO_POINTER (node)))
+    g_hash_table_insert (self->nodes, GUINT_TO_POINTER (node), GINT_TO_POINTER (FALSE));
+  return node;
+}
+
+static gboolean
+parse_server (Driver *self, const char *word, gboolean or_any, guint16 *node)
+{
+  *node = script_parse_node (word);
+  if ((or_any && commands_word_is (word, "ANY"))
+      || g_hash_table_contains (self->nodes, GUINT_TO_POINTER (*node)))
+    return TRUE;
+  commands_reject (self->commands, "'%s' is not the node of a server%s", word,
+                   or_any ? ", nor ANY" : "");
+  return FALSE;
+}
+
+/* The primitives */
+
+static ChStatus
+do_one (Driver *self, const Verb *verb, char **args)
+{
+  return verb->call.one (self->client, args[0]);
+}
+
+static ChStatus
+do_two (Driver *self, const Verb *verb, char **args)
+{
+  return verb->call.two (self->client, args[0], args[1]);
+}
+
+static ChStatus
+do_three (Driver *self, const Verb *verb, char **args)
+{
+  return verb->call.three (self->client, args[0], args[1], args[2]);
+}
+
+static ChStatus
+do_resolve (Driver *self, const Verb *verb, char **args)
+{
+  char distinguished[CH_NAME_SIZE];
+  ChStatus status = verb->call.resolve (self->client, args[0], distinguished);
+
+  if (status == CH_OK)
+    give (self, distinguished);
+  return status;
+}
+
+static ChStatus
+do_value (Driver *self, const Verb *verb, char **args)
+{
+  return verb->call.value (self->client, args[0], args[1], args[2], strlen (args[2]));
+}
+
+static ChStatus
+do_group (Driver *self, const Verb *verb, char **args)
+{
+  return verb->call.group (self->client, args[0], args[1], (const char *const *) args + 2,
+                           g_strv_length (args + 2));
+}
+
+static ChStatus
+do_list_one (Driver *self, const Verb *verb, char **args)
+{
+  ChList list;
+
+  return give_list (self, verb->call.list_one (self->client, args[0], &list), &list);
+}
+
+static ChStatus
+do_list_two (Driver *self, const Verb *verb, char **args)
+{
+  ChList list;
+
+  return give_list (self, verb->call.list_two (self->client, args[0], args[1], &list), &list);
+}
+
+static ChStatus
+do_list_organizations (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args G_GNUC_UNUSED)
+{
+  ChList list;
+
+  return give_list (self, ch_list_organizations (self->client, &list), &list);
+}
+
+static ChStatus
+do_get_value (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
+{
+  ChValue value;
+  ChStatus status = ch_get_value (self->client, args[0], args[1], &value);
+
+  if (status == CH_OK)
+    give (self, value.data);
+  ch_value_clear (&value);
+  return status;
+}
+
+static ChStatus
+do_check_property (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
+{
+  ChType type;
+  ChStatus status = ch_check_property (self->client, args[0], args[1], &type);
+
+  if (status == CH_OK)
+    give (self, types[type]);
+  return status;
+}
+
+/* Writes a tuple of 2.2.2, such as <lista, 1, {a@b@c, d@e@f}>. */
+static ChStatus
+show_property (Driver *self, const char *name, const char *property)
+{
+  GString *out = self->results;
+  ChValue value;
+  ChList members = { 0 };
+  ChStatus status = ch_get_value (self->client, name, property, &value);
+
+  commands_append_word (g_string_append_c (out, '<'), property);
+  if (status == CH_OK)
+    commands_append_word (g_string_append (out, ", 0, "), value.data);
+  else if (status == CH_DENIED && g_str_equal (property, PROPERTY_PASSWORD))
+    {
+      g_string_append (out, ", 0, (hidden)");
+      status = CH_OK;
+    }
+  else if (status == CH_WRONG_TYPE)
+    {
+      status = ch_list_members (self->client, name, property, &members);
+      g_string_append (out, ", 1, {");
+      for (size_t i = 0; i < members.count; i++)
+        commands_append_word (g_string_append (out, i > 0 ? ", " : ""), members.items[i]);
+      g_string_append_c (out, '}');
+    }
+  g_string_append_c (out, '>');
+  ch_value_clear (&value);
+  ch_list_clear (&members);
+  return status;
+}
+
+static ChStatus
+do_show (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
+{
+  ChList properties;
+  ChStatus status = ch_list_properties (self->client, args[0], &properties);
+
+  g_string_append (self->results, " {");
+  for (size_t i = 0; i < properties.count && status == CH_OK; i++)
+    {
+      g_string_append (self->results, i > 0 ? ", " : "");
+      status = show_property (self, args[0], properties.items[i]);
+    }
+  g_string_append_c (self->results, '}');
+  ch_list_clear (&properties);
+  return status;
+}
+
+/* Administration */
+
+static ChStatus
+do_add_user_server (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
+{
+  CsAddress address;
+
+  if (address_parse (args[2], &address))
+    return ch_add_user_server (self->client, args[0], args[1], &address);
+  commands_reject (self->commands, "an address is NODE:PNAME, not '%s'", args[2]);
+  return REJECTED;
+}
+
+static ChStatus
+do_logout (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args G_GNUC_UNUSED)
+{
+  ch_logout (self->client);
+  return CH_OK;
+}
+
+static ChStatus
+do_right (Driver *self, const Verb *verb, char **args)
+{
+  ChRight right = parse_right (self, args[1]);
+
+  return right != 0 ? verb->call.right (self->client, args[0], right, args[2]) : REJECTED;
+}
+
+static ChStatus
+do_list_rights (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
+{
+  ChRight right = parse_right (self, args[1]);
+  ChList list;
+
+  return right != 0 ? give_list (self, ch_list_rights (self->client, args[0], right, &list), &list)
+                    : REJECTED;
+}
+
+static int
+compare_nodes (gconstpointer a, gconstpointer b)
+{
+  return *(const guint16 *) a - *(const guint16 *) b;
+}
+
+static ChStatus
+do_sync (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args G_GNUC_UNUSED)
+{
+  g_autoptr (GArray) running = g_array_new (FALSE, FALSE, sizeof (guint16));
+  GHashTableIter iter;
+  gpointer key, down;
+
+  g_hash_table_iter_init (&iter, self->nodes);
+  while (g_hash_table_iter_next (&iter, &key, &down))
+    if (!GPOINTER_TO_INT (down))
+      g_array_append_vals (running, &(guint16){ GPOINTER_TO_UINT (key) }, 1);
+  g_array_sort (running, compare_nodes);
+  cs_note ("command", "SYNC");
+  return ch_sync (self->client, (guint16 *) running->data, running->len);
+}
+
+/* So that the next command finds every server told of a change to the registries. */
+static ChStatus
+settle (Driver *self, ChStatus status)
+{
+  if (status == CH_OK)
+    do_sync (self, NULL, NULL);
+  return status;
+}
+
+static ChStatus
+do_found (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
+{
+  if (self->client != NULL)
+    {
+      commands_reject (self->commands, "the Clearinghouse is founded already; use ADDSERVER");
+      return REJECTED;
+    }
+
+  guint16 node = parse_new_server (self, args[1]);
+  if (node == 0)
+    return REJECTED;
+
+  ChClient *client = ch_open (node);
+  ChStatus status = ch_found (client, args[0], node, args[2]);
+  if (status == CH_MALFORMED)
+    commands_reject (self->commands, "%s", ch_reason (client));
+  if (status == CH_OK || status == CH_UNAVAILABLE)
+    self->client = g_steal_pointer (&client);
+  ch_close (client);
+  return status == CH_MALFORMED ? REJECTED : status;
+}
+
+static ChStatus
+do_add_server (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
+{
+  guint16 node = parse_new_server (self, args[1]);
+
+  return node != 0 ? settle (self, ch_add_server (self->client, args[0], node, args[2])) : REJECTED;
+}
+
+static ChStatus
+do_remove_server (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
+{
+  return settle (self, ch_remove_server (self->client, args[0], args[1]));
+}
+
+static ChStatus
+do_register_property (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
+{
+  for (ChType type = CH_INDIVIDUAL; type <= CH_GROUP; type++)
+    if (commands_word_is (args[1], types[type]))
+      return settle (self, ch_register_property (self->client, args[0], type));
+  commands_reject (self->commands, "a type is INDIVIDUAL or GROUP, not '%s'", args[1]);
+  return REJECTED;
+}
+
+/* The simulation */
+
+static ChStatus
+do_client (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
+{
+  guint16 node;
+
+  if (!parse_server (self, args[0], TRUE, &node))
+    return REJECTED;
+  ch_close (self->client);
+  self->client = ch_open (node);
+  return CH_OK;
+}
+
+static ChStatus
+do_via (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
+{
+  guint16 node;
+
+  if (!parse_server (self, args[0], TRUE, &node))
+    return REJECTED;
+  ch_use_replica (self->client, node);
+  return CH_OK;
+}
+
+static ChStatus
+do_power (Driver *self, const Verb *verb, char **args)
+{
+  gboolean down = g_str_equal (verb->name, "CRASH");
+  guint16 node;
+
+  if (!parse_server (self, args[0], FALSE, &node))
+    return REJECTED;
+  if (GPOINTER_TO_INT (g_hash_table_lookup (self->nodes, GUINT_TO_POINTER (node))) == down)
+    {
+      commands_reject (self->commands, "node %u %s", node,
+                       down ? "has crashed already" : "has not crashed");
+      return REJECTED;
+    }
+
+  g_autofree char *rule = g_strdup_printf ("%s node=%u", down ? "crash" : "restart", node);
+  CS_ASSERT (cs_inject (rule) == CS_OK);
+  g_hash_table_insert (self->nodes, GUINT_TO_POINTER (node), GINT_TO_POINTER (down));
+  return CH_OK;
+}
+
+static ChStatus
+do_wait (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
+{
+  g_autoptr (GError) error = NULL;
+  gint64 duration;
+
+  if (!duration_parse (args[0], &duration, &error))
+    {
+      commands_reject (self->commands, "%s", error->message);
+      return REJECTED;
+    }
+  cs_sleep (duration);
+  return CH_OK;
+}
+
+static const Verb verbs[] = {
+  { "ADDNAME", "NAME", do_one, { .one = ch_add_name } },
+  { "REMOVENAME", "NAME", do_one, { .one = ch_remove_name } },
+  { "CHECKNAME", "NAME", do_resolve, { .resolve = ch_check_name } },
+  { "CHANGENAME", "NAME NEW-NAME", do_two, { .two = ch_change_name } },
+  { "ADDALIAS", "ALIAS NAME", do_two, { .two = ch_add_alias } },
+  { "REMOVEALIAS", "ALIAS", do_one, { .one = ch_remove_alias } },
+  { "CHECKALIAS", "ALIAS", do_resolve, { .resolve = ch_check_alias } },
+  { "LISTALIASES", "NAME", do_list_one, { .list_one = ch_list_aliases } },
+  { "ADDVALUE", "NAME PROPERTY VALUE", do_value, { .value = ch_add_value } },
+  { "CHANGEVALUE", "NAME PROPERTY VALUE", do_value, { .value = ch_change_value } },
+  { "GETVALUE", "NAME PROPERTY", do_get_value, { NULL } },
+  { "ADDGROUP", "NAME PROPERTY [MEMBER...]", do_group, { .group = ch_add_group } },
+  { "CHANGEGROUP", "NAME PROPERTY [MEMBER...]", do_group, { .group = ch_change_group } },
+  { "REMOVEPROPERTY", "NAME PROPERTY", do_two, { .two = ch_remove_property } },
+  { "CHECKPROPERTY", "NAME PROPERTY", do_check_property, { NULL } },
+  { "LISTPROPERTIES", "NAME", do_list_one, { .list_one = ch_list_properties } },
+  { "SHOW", "NAME", do_show, { NULL } },
+  { "ADDMEMBER", "NAME PROPERTY MEMBER", do_three, { .three = ch_add_member } },
+  { "REMOVEMEMBER", "NAME PROPERTY MEMBER", do_three, { .three = ch_remove_member } },
+  { "CHECKMEMBER", "NAME PROPERTY MEMBER", do_three, { .three = ch_check_member } },
+  { "LISTMEMBERS", "NAME PROPERTY", do_list_two, { .list_two = ch_list_members } },
+  { "LOOKUP", "PATTERN [PROPERTY]", do_list_two, { .list_two = ch_lookup } },
+  { "LISTOBJECTS", "DOMAIN", do_list_one, { .list_one = ch_list_objects } },
+  { "LISTDOMAINS", "ORGANIZATION", do_list_one, { .list_one = ch_list_domains } },
+  { "LISTORGANIZATIONS", "", do_list_organizations, { NULL } },
+  { "LISTDISPLACED", "DOMAIN", do_list_one, { .list_one = ch_list_displaced } },
+  { "LOGIN", "NAME PASSWORD", do_two, { .two = ch_login } },
+  { "LOGOUT", "", do_logout, { NULL } },
+  { "ADDUSER", "NAME PASSWORD", do_two, { .two = ch_add_user } },
+  { "ADDUSERSERVER", "NAME PASSWORD NODE:PNAME", do_add_user_server, { NULL } },
+  { "SETPASSWORD", "NAME PASSWORD", do_two, { .two = ch_set_password } },
+  { "GRANT", "TARGET RIGHT WHO", do_right, { .right = ch_grant } },
+  { "REVOKE", "TARGET RIGHT WHO", do_right, { .right = ch_revoke } },
+  { "LISTRIGHTS", "TARGET RIGHT", do_list_rights, { NULL } },
+  { "FOUND", "NAME NODE PASSWORD", do_found, { NULL } },
+  { "ADDSERVER", "NAME NODE DOMAIN", do_add_server, { NULL } },
+  { "REMOVESERVER", "NAME DOMAIN", do_remove_server, { NULL } },
+  { "REGISTERPROPERTY", "PROPERTY TYPE", do_register_property, { NULL } },
+  { "SYNC", "", do_sync, { NULL } },
+  { "CLIENT", "NODE", do_client, { NULL } },
+  { "VIA", "NODE", do_via, { NULL } },
+  { "CRASH", "NODE", do_power, { NULL } },
+  { "RESTART", "NODE", do_power, { NULL } },
+  { "WAIT", "DURATION", do_wait, { NULL } },
+};
+
+static gboolean
+verb_takes (const Verb *verb, guint count)
+{
+  guint words = *verb->usage != '\0';
+
+  for (const char *c = verb->usage; *c != '\0'; c++)
+    words += *c == ' ';
+  if (g_str_has_suffix (verb->usage, "]") && count + 1 == words)
+    return TRUE;
+  return g_str_has_suffix (verb->usage, "...]") ? count >= words : count == words;
+}
+
+static const Verb *
+find_verb (Driver *self, const Command *command)
+{
+  const Verb *verb = NULL;
+  guint count = command->n_words - 1;
+
+  for (guint i = 0; i < G_N_ELEMENTS (verbs) && verb == NULL; i++)
+    if (commands_word_is (command->words[0], verbs[i].name))
+      verb = &verbs[i];
+
+  if (verb == NULL)
+    commands_reject (self->commands, "unknown command '%s'", command->words[0]);
+  else if (!verb_takes (verb, count))
+    commands_reject (self->commands, "%s takes %s, not %u word%s%s", verb->name,
+                     *verb->usage != '\0' ? verb->usage : "nothing", count, count == 1 ? "" : "s",
+                     verb->action == do_value && count > 3 ? "; put the value in \"quotes\"" : "");
+  else if (self->client == NULL && verb->action != do_found && verb->action != do_wait)
+    commands_reject (self->commands, "there is no Clearinghouse yet; start with FOUND");
+  else
+    return verb;
+  return NULL;
+}
+
+void
+driver_perform (Driver *self, const Command *command)
+{
+  const Verb *verb = find_verb (self, command);
+
+  if (verb == NULL)
+    return;
+
+  g_autofree char *note = g_strdup_printf ("%s on line %u", verb->name, command->line);
+  cs_note ("command", note);
+  g_string_truncate (self->results, 0);
+  ChStatus status = verb->action (self, verb, command->words + 1);
+  if (status == CH_MALFORMED)
+    commands_reject (self->commands, "%s", ch_reason (self->client));
+  if (status == CH_MALFORMED || status == REJECTED)
+    return;
+
+  g_autoptr (GString) line = g_string_new (verb->name);
+  for (guint i = 1; i < command->n_words; i++)
+    commands_append_word (g_string_append_c (line, ' '), command->words[i]);
+  printf ("%s -> %s%s\n", line->str, ch_status_name (status) + strlen ("CH_"),
+          status == CH_OK ? self->results->str : "");
+}
+
+Driver *
+driver_new (Commands *commands)
+{
+  Driver *self = g_new0 (Driver, 1);
+
+  self->commands = commands;
+  self->nodes = g_hash_table_new (NULL, NULL);
+  self->results = g_string_new (NULL);
+  return self;
+}
+
+void
+driver_free (Driver *self)
+{
+  ch_close (self->client);
+  g_hash_table_unref (self->nodes);
+  g_string_free (self->results, TRUE);
+  g_free (self);
+}
