@@ -2,8 +2,8 @@
  * waits until the command has had every effect, and prints the answers.  It knows no neighbours,
  * and keeps no message. */
 
+#include "apps/common/driver.h"
 #include "apps/common/link.h"
-#include "apps/common/plan.h"
 #include "apps/pubsub/parcel.h"
 #include "apps/pubsub/script.h"
 
@@ -275,13 +275,13 @@ perform (Driver *self, const Script *script, const Step *step)
 }
 
 static gboolean
-replay (Commands *commands, const char *own_path, const char *order)
+replay (Commands *commands, char **argv)
 {
   static const LinkHandlers handlers = { .message = on_message, .closed = on_closed };
   g_autoptr (GVariant) types = message_pin_types ();
   g_autoptr (Script) script = script_new (commands);
-  Driver self = { .programs = g_path_get_dirname (own_path),
-                  .breadth_first = g_str_equal (order, "breadth-first"),
+  Driver self = { .programs = g_path_get_dirname (argv[0]),
+                  .breadth_first = g_str_equal (argv[1], "breadth-first"),
                   .links = g_hash_table_new (NULL, NULL),
                   .credit = g_hash_table_new (NULL, NULL),
                   .texts = number_tree_new (g_free) };
@@ -300,26 +300,9 @@ replay (Commands *commands, const char *own_path, const char *order)
   return !self.failed;
 }
 
-/* The arguments are the file's path and its name for messages, both URI-escaped, and the order. */
+/* The plan's one argument is the order. */
 int
 main (int argc, char **argv)
 {
-  if (argc != 4 || cs_begin (NULL) != CS_OK)
-    {
-      g_printerr ("pubsub-driver: only `porel replay` starts this program\n");
-      return EXIT_FAILURE;
-    }
-
-  g_autoptr (GError) error = NULL;
-  g_autofree char *path = g_uri_unescape_string (argv[1], NULL);
-  g_autofree char *shown = g_uri_unescape_string (argv[2], NULL);
-  g_autoptr (Commands) commands = commands_open (path, shown, COMMANDS_PLAIN, &error);
-  if (commands == NULL)
-    cs_log ("%s", error->message);
-
-  const gboolean finished = commands != NULL && replay (commands, argv[0], argv[3]);
-  cs_end ();
-  if (!finished)
-    return EXIT_FAILURE;
-  return commands_n_rejected (commands) > 0 ? PLAN_EXIT_REJECTED : EXIT_SUCCESS;
+  return driver_main (argc, argv, 1, COMMANDS_PLAIN, replay);
 }

@@ -50,18 +50,6 @@ declare_node (GKeyFile *scenario, guint node)
   g_key_file_remove_key (scenario, group, "switch", NULL);
 }
 
-static char *
-driver_command (const PlanInput *input)
-{
-  g_autofree char *path = g_build_filename (input->programs, "pubsub-driver", NULL);
-  g_autofree char *program = g_shell_quote (path);
-  /* A scenario is UTF-8, and a file's name need not be. */
-  g_autofree char *commands = g_uri_escape_string (input->commands, "/", FALSE);
-  g_autofree char *shown = g_uri_escape_string (input->shown, "/", FALSE);
-
-  return g_strjoin (" ", program, commands, shown, orders[order], NULL);
-}
-
 static gboolean
 build (const PlanInput *input, GKeyFile *scenario, GError **error)
 {
@@ -80,9 +68,7 @@ build (const PlanInput *input, GKeyFile *scenario, GError **error)
       return FALSE;
     }
 
-  g_autofree char *command = driver_command (input);
-  g_key_file_set_integer (scenario, "process driver", "node", SCRIPT_DRIVER_NODE);
-  g_key_file_set_string (scenario, "process driver", "command", command);
+  plan_add_driver (input, scenario, SCRIPT_DRIVER_NODE, "pubsub-driver", orders[order]);
   for (guint node = SCRIPT_DRIVER_NODE + 1; node <= last_node; node++)
     declare_node (scenario, node);
 
