@@ -5,14 +5,14 @@ ACLOCAL_AMFLAGS = -I .aux/m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/cs/include \
 	$(patsubst -I%,-isystem %,$(GLIB_CFLAGS) $(GIO_CFLAGS) $(JSON_CFLAGS)) $(SQLITE_CFLAGS) \
-	-DPOREL_LIBEXECDIR='"$(pkglibexecdir)"'
+	-DPOREL_LIBEXECDIR='"$(pkglibexecdir)"' -DPOREL_PKGCONFIGDIR='"$(pkgconfigdir)"'
 # -fPIC: the same objects make a program and its fiber module.
 AM_CFLAGS = -std=c11 -fPIC -fno-semantic-interposition $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 
 # PROGRAM.so is the fiber form of PROGRAM.  It takes the cs_ functions from the simulator.
-MODULE_FLAGS = $(AM_LDFLAGS) -XCClinker -shared -Wl,-z,now
+MODULE_FLAGS = $(AM_LDFLAGS) -XCClinker -shared -Wl,-z,now,-Bsymbolic
 # Bundled programs link CS1 statically: they start faster, and need no libtool wrapper.
 CLIENT_LIBS = cs/libclient.la $(GLIB_LIBS)
 
@@ -40,9 +40,15 @@ EXTRA_DIST = LICENSE README.md docs quickstart
 # Not cp: a source tree may be read-only, and the copy must not be.
 COPY = $(AM_V_GEN)$(MKDIR_P) $(@D) && cat $< >$@
 
-%.pc: %.pc.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|[@]prefix@|$(prefix)|' -e 's|[@]libdir@|$(libdir)|' \
-	  -e 's|[@]includedir@|$(includedir)|' -e 's|[@]VERSION@|$(VERSION)|' $< >$@
+# $(call write_pc,LIBDIR,INCLUDEDIR) leaves a file alone that is right already.
+pc_text = sed -e 's|[@]prefix@|$(prefix)|' -e 's|[@]libdir@|$(1)|' -e 's|[@]includedir@|$(2)|' \
+	-e 's|[@]VERSION@|$(VERSION)|' $<
+write_pc = $(MKDIR_P) $(@D) && { $(pc_text) | cmp -s - $@ || $(pc_text) >$@; }
+
+# Always looked at, since `make install prefix=DIR` may name another place.
+%.pc: %.pc.in FORCE
+	@$(call write_pc,$(libdir),$(includedir))
+FORCE:
 
 include x25sim/Makefile.inc
 include transport/Makefile.inc

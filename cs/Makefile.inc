@@ -17,6 +17,12 @@ cs_libporel_cs_variant_la_LIBADD = cs/libporel-cs.la $(GLIB_LIBS)
 
 cs_libclient_la_SOURCES = $(cs_libporel_cs_la_SOURCES) $(cs_libporel_cs_variant_la_SOURCES)
 
+# Lets `porel build` work in the build tree.
+noinst_DATA = lib/pkgconfig/porel-cs.pc
+CLEANFILES += lib/pkgconfig/porel-cs.pc
+lib/pkgconfig/porel-cs.pc: cs/porel-cs.pc.in Makefile
+	$(AM_V_GEN)$(call write_pc,$(abs_builddir)/cs/.libs,$(abs_srcdir)/cs/include)
+
 noinst_LIBRARIES += cs/node/libnode.a cs/sim/libsim.a
 
 cs_node_libnode_a_SOURCES = cs/node/call.c cs/node/call.h cs/node/hints.c \
@@ -36,8 +42,15 @@ cs_sim_libsim_a_SOURCES = cs/sim/error.h cs/sim/world.h \
 	cs/sim/trace.c cs/sim/trace.h \
 	cs/sim/units.c cs/sim/units.h \
 	cs/sim/host/alarms.c cs/sim/host/alarms.h cs/sim/host/host.h \
+	cs/sim/host/endings.c cs/sim/host/endings.h \
+	cs/sim/host/fiber.c cs/sim/host/fiber.h cs/sim/host/fiber-host.c \
+	cs/sim/host/module.c cs/sim/host/module.h \
 	cs/sim/host/janitor.c cs/sim/host/janitor.h \
 	cs/sim/host/process-host.c
+
+# Fiber modules take CS1 from the program that hosts them, so it needs every part, and exports it.
+SIM_LINK_FLAGS = $(AM_LDFLAGS) '-Wl,--export-dynamic-symbol=cs_*' \
+	-Wl,-u,cs_begin,-u,cs_now,-u,cs_strerror,-u,cs_transmit_variant
 
 # In the order that a linker wants them.
 SIM_LIBS = cs/sim/faults/libfaults.a cs/sim/libsim.a cs/node/libnode.a session/libsession.a \

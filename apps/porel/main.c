@@ -1,4 +1,5 @@
 /* porel: chooses the subcommand. */
+#include "apps/porel/build.h"
 #include "apps/porel/simulate.h"
 
 #include <locale.h>
@@ -14,6 +15,7 @@ typedef struct
 
 /* The commands that are not one run of a workload. */
 static const Tool tools[] = {
+  { "build", "SOURCE...", "compile a program, as a process and as a fiber", build_main },
   { 0 },
 };
 

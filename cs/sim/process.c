@@ -182,8 +182,10 @@ process_start (SimNode *node, const char *name, char *const argv[], gboolean ser
                               .hints = sim->host_ops->hints && !self->watched };
   self->port = port_new (&config, &ops, self);
   self->identity.pname = port_pname (self->port);
-  self->guest = sim->host_ops->create (sim->host, programs_find (sim, argv[0], NULL), argv,
-                                       g_strcmp0 (sim->options.debug, name) == 0, self);
+  const gboolean debug = g_strcmp0 (sim->options.debug, name) == 0;
+  sim->debugged |= debug;
+  self->guest
+      = sim->host_ops->create (sim->host, programs_find (sim, argv[0], NULL), argv, debug, self);
   sim_timer_init (&self->timer, make_ready, self);
   g_queue_push_tail_link (&node->processes, &self->link);
   sim->live++;

@@ -6,7 +6,7 @@
 
 #define TRACE_FORMAT 1
 
-static const HostOps *const hosts[] = { &process_host };
+static const HostOps *const hosts[] = { &process_host, &fiber_host };
 
 void
 world_tell (Sim *sim, const char *name, guint16 node, const FeedField *fields)
@@ -24,6 +24,8 @@ open_host (Sim *self, GError **error)
       self->host_ops = hosts[i];
   if (self->host_ops == NULL)
     return SIM_REFUSE (error, "--host: \"%s\" is neither process nor fiber", name);
+  if (self->options.debug != NULL && self->host_ops != &process_host)
+    return SIM_REFUSE (error, "--debug needs --host process; for fibers, run porel itself in gdb");
   self->host = self->host_ops->open (
       &(HostConfig){ self->scenario->directory, self->janitor, process_note_death });
   return TRUE;
@@ -139,6 +141,8 @@ sim_run (Sim *self)
   self->host_ops->close (g_steal_pointer (&self->host));
   alarms_stop ();
   self->outcome.simulated = world_now (self);
+  if (self->options.debug != NULL && !self->debugged)
+    fprintf (stderr, "porel: --debug: no process named %s was started\n", self->options.debug);
 }
 
 void

@@ -80,6 +80,7 @@ struct Sim
   SimTime limit;     /* and after this instant */
   SimTimer limit_timer;
   gboolean running;
+  gboolean debugged;
   guint16 unsettled[2];
   int interruption;
 };

@@ -36,6 +36,12 @@ set_tick (SimTime period)
 }
 
 void
+alarms_hurry (void)
+{
+  set_tick (1000);
+}
+
+void
 alarms_start (SimTime watchdog, gboolean debugging)
 {
   struct sigaction action

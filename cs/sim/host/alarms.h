@@ -22,6 +22,8 @@ extern Alarms alarms;
 /* @watchdog may be SIM_NEVER.  With @debugging, Ctrl-C is left to the debugger. */
 void alarms_start (SimTime watchdog, gboolean debugging);
 void alarms_stop (void);
+/* Makes the next tick come within a millisecond; safe in `notify`. */
+void alarms_hurry (void);
 
 static inline gboolean
 alarms_guest_is_stuck (void)

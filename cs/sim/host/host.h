@@ -47,3 +47,4 @@ typedef struct
 } HostOps;
 
 extern const HostOps process_host;
+extern const HostOps fiber_host;

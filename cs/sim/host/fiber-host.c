@@ -1,0 +1,278 @@
+/* Each guest is an instance of a loadable module, on a fiber inside the simulator. */
+#include "cs/client/client.h"
+#include "cs/sim/error.h"
+#include "cs/sim/host/alarms.h"
+#include "cs/sim/host/endings.h"
+#include "cs/sim/host/fiber.h"
+#include "cs/sim/host/module.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+/* How often to hope that a stuck fiber leaves libc, before it is stopped inside. */
+#define MOST_HURRIES 200
+
+struct Host
+{
+  const char *directory;
+  int directory_before; /* -1 until a guest has run */
+  GHashTable *modules;  /* a program's path -> Module */
+  GHashTable *files;    /* "DEVICE INODE" -> the same, owned: the loader loads a file only once */
+  Mailbox *mailbox;     /* only one guest runs at a time */
+  Client *client_before;
+  sigset_t signal_mask;
+  int hurries;
+};
+
+typedef struct
+{
+  void (*function) (void *);
+  void *argument;
+} ExitHandler;
+
+struct Guest
+{
+  Host *host;
+  Fiber *fiber;
+  Globals *globals;
+  GuestStop stop;
+  int code;
+  Client client;
+  Module *module;
+  GStrv words;
+  char **argv; /* the program may reorder and change these pointers */
+  GSList *exit_handlers;
+};
+
+static Guest *volatile running;
+
+static gboolean
+in_fiber (void)
+{
+  return running != NULL;
+}
+
+G_GNUC_NORETURN static void
+end (GuestStop stop, int code)
+{
+  Guest *self = running;
+
+  running = NULL;
+  self->stop = stop;
+  self->code = stop == GUEST_EXITED ? code & 0xff : code;
+  if (stop != GUEST_EXITED)
+    sigprocmask (SIG_SETMASK, &self->host->signal_mask, NULL);
+  fiber_leave ();
+}
+
+G_GNUC_NORETURN static void
+exit_guest (int status)
+{
+  Guest *self = running;
+
+  while (self->exit_handlers != NULL)
+    {
+      const ExitHandler handler = *(ExitHandler *) self->exit_handlers->data;
+
+      g_free (self->exit_handlers->data);
+      self->exit_handlers = g_slist_delete_link (self->exit_handlers, self->exit_handlers);
+      handler.function (handler.argument);
+    }
+  fflush (stdout);
+  end (GUEST_EXITED, status);
+}
+
+static gboolean
+at_exit (void (*function) (void *), void *argument, void *owner)
+{
+  Guest *self = running;
+  const ExitHandler handler = { function, argument };
+
+  if (!module_contains (self->module, (guintptr) owner))
+    return FALSE;
+  self->exit_handlers = g_slist_prepend (self->exit_handlers, g_memdup2 (&handler, sizeof handler));
+  return TRUE;
+}
+
+static guintptr
+interrupted_address (const ucontext_t *context G_GNUC_UNUSED)
+{
+#if defined(__x86_64__)
+  return (guintptr) context->uc_mcontext.gregs[REG_RIP];
+#elif defined(__aarch64__)
+  return (guintptr) context->uc_mcontext.pc;
+#else
+  return 0;
+#endif
+}
+
+/* Leaving in the middle of malloc or printf would break them for the simulator. */
+static void
+stop_if_overdue (void *context)
+{
+  Guest *self = running;
+
+  if (self == NULL || (!alarms.interrupt && !alarms_guest_is_stuck ()))
+    return;
+  if (module_contains (self->module, interrupted_address (context))
+      || ++self->host->hurries > MOST_HURRIES)
+    end (alarms.interrupt ? GUEST_INTERRUPTED : GUEST_STUCK, 0);
+  alarms_hurry ();
+}
+
+static Host *
+open_host (const HostConfig *config)
+{
+  static const EndingOps endings = { in_fiber, end, exit_guest, at_exit };
+  Host *self = g_new0 (Host, 1);
+
+  self->directory = config->directory;
+  self->directory_before = -1;
+  self->modules = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  self->files
+      = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) module_close);
+  self->mailbox = g_new (Mailbox, 1);
+  self->client_before = client_current;
+  sigprocmask (SIG_SETMASK, NULL, &self->signal_mask);
+  endings_catch (&endings);
+  alarms.notify = stop_if_overdue;
+  return self;
+}
+
+static void
+close_host (Host *self)
+{
+  alarms.notify = NULL;
+  endings_release ();
+  client_current = self->client_before;
+  if (self->directory_before >= 0 && fchdir (self->directory_before) == 0)
+    close (self->directory_before);
+  g_hash_table_unref (self->modules);
+  g_hash_table_unref (self->files);
+  g_free (self->mailbox);
+  g_free (self);
+}
+
+static gboolean
+accepts (Host *self, const char *path, GError **error)
+{
+  g_autofree char *file = g_strconcat (path, g_str_has_suffix (path, ".so") ? "" : ".so", NULL);
+  struct stat status;
+
+  if (stat (file, &status) != 0)
+    {
+      (void) SIM_REFUSE (error, "a fiber needs %s, which `porel build` makes", file);
+      errno = ENOENT;
+      return FALSE;
+    }
+  g_autofree char *identity
+      = g_strdup_printf ("%ju %ju", (uintmax_t) status.st_dev, (uintmax_t) status.st_ino);
+  Module *module = g_hash_table_lookup (self->files, identity);
+  if (module == NULL && (module = module_open (file, error)) == NULL)
+    {
+      errno = ENOEXEC;
+      return FALSE;
+    }
+  if (!g_hash_table_contains (self->files, identity))
+    g_hash_table_insert (self->files, g_steal_pointer (&identity), module);
+  g_hash_table_insert (self->modules, g_strdup (path), module);
+  return TRUE;
+}
+
+static void
+yield (Client *client G_GNUC_UNUSED)
+{
+  Guest *self = running;
+
+  running = NULL;
+  fiber_yield (self->fiber);
+  running = self;
+}
+
+static Guest *
+create (Host *host, const char *path, char *const argv[], gboolean debug G_GNUC_UNUSED,
+        gpointer owner G_GNUC_UNUSED)
+{
+  Guest *self = g_new0 (Guest, 1);
+
+  self->host = host;
+  self->module = g_hash_table_lookup (host->modules, path);
+  self->words = g_strdupv ((GStrv) argv);
+  self->argv = g_memdup2 (self->words, (g_strv_length (self->words) + 1) * sizeof (char *));
+  self->client = (Client){ .mailbox = host->mailbox, .yield = yield };
+  return self;
+}
+
+static Mailbox *
+get_mailbox (Guest *self)
+{
+  return self->host->mailbox;
+}
+
+static void
+run_main (void)
+{
+  Guest *self = (Guest *) ((char *) client_current - G_STRUCT_OFFSET (Guest, client));
+
+  optind = 1;
+  running = self;
+  exit_guest (module_main (self->module) ((int) g_strv_length (self->argv), self->argv, environ));
+}
+
+static gboolean
+start (Guest *self)
+{
+  Host *host = self->host;
+
+  /* Not sooner: the command's output files are relative to where it was typed. */
+  if (host->directory_before < 0)
+    {
+      host->directory_before = open (".", O_PATH | O_CLOEXEC);
+      if (chdir (host->directory) != 0)
+        return FALSE;
+    }
+  return (self->globals = globals_new (self->module)) != NULL
+         && (self->fiber = fiber_new (run_main)) != NULL;
+}
+
+static GuestStop
+resume (Guest *self, int *code)
+{
+  if (self->fiber == NULL && !start (self))
+    {
+      *code = errno;
+      return GUEST_NOT_STARTED;
+    }
+  globals_activate (self->globals);
+  client_current = &self->client;
+  fiber_resume (self->fiber);
+  *code = self->code;
+  return self->stop;
+}
+
+static void
+destroy (Guest *self)
+{
+  g_clear_pointer (&self->fiber, fiber_free);
+  g_clear_pointer (&self->globals, globals_free);
+  client_clear (&self->client);
+  g_slist_free_full (self->exit_handlers, g_free);
+  g_strfreev (self->words);
+  g_free (self->argv);
+  g_free (self);
+}
+
+const HostOps fiber_host = {
+  .name = "fiber",
+  .open = open_host,
+  .close = close_host,
+  .accepts = accepts,
+  .create = create,
+  .mailbox = get_mailbox,
+  .resume = resume,
+  .destroy = destroy,
+};

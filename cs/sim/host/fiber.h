@@ -1,0 +1,18 @@
+/* A function with a guarded stack of its own.  Switching makes no system call. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct Fiber Fiber;
+
+/* @entry must not return.  NULL, with errno, if there is no room for the stack. */
+Fiber *fiber_new (void (*entry) (void));
+/* The fiber must not be running. */
+void fiber_free (Fiber *self);
+
+/* Runs it until it yields or leaves. */
+void fiber_resume (Fiber *self);
+
+/* These are for the running fiber.  It may leave from a signal handler. */
+void fiber_yield (Fiber *self);
+G_GNUC_NORETURN void fiber_leave (void);
