@@ -3,6 +3,7 @@
 #include "cs/node/output.h"
 #include "cs/sim/error.h"
 #include "cs/sim/trace.h"
+#include "x25sim/capture.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -13,6 +14,8 @@ typedef enum
   FILE_RESULTS,
   FILE_TRACE,
   FILE_STATS,
+  FILE_FAULTS,
+  FILE_PCAP,
   N_FILES
 } FileKind;
 
@@ -22,6 +25,7 @@ typedef struct
   Sim *sim;
   Faults *faults;
   Trace *trace;
+  X25Capture *capture;
   Output *files[N_FILES];
 } Run;
 
@@ -30,6 +34,7 @@ run_clear (Run *run)
 {
   g_clear_pointer (&run->faults, faults_free);
   g_clear_pointer (&run->sim, sim_free);
+  g_clear_pointer (&run->capture, x25_capture_free);
   g_clear_pointer (&run->trace, trace_free);
   g_clear_pointer (&run->scenario, scenario_free);
   for (int i = 0; i < N_FILES; i++)
@@ -51,18 +56,29 @@ same_file (const char *first, const char *second)
   return strcmp (one, other) == 0;
 }
 
+static gboolean
+is_faults_file (const Job *job, const char *path)
+{
+  for (GStrv file = job->faults_files; file != NULL && *file != NULL; file++)
+    if (same_file (path, *file))
+      return TRUE;
+  return FALSE;
+}
+
 /* Before the run, so that no run is wasted on a file that cannot be written. */
 static gboolean
 open_files (const Job *job, Run *run, GError **error)
 {
-  const char *const paths[N_FILES]
-      = { [FILE_RESULTS] = job->output, [FILE_TRACE] = job->trace, [FILE_STATS] = job->stats };
+  const char *const paths[N_FILES] = {
+    [FILE_RESULTS] = job->output,     [FILE_TRACE] = job->trace, [FILE_STATS] = job->stats,
+    [FILE_FAULTS] = job->save_faults, [FILE_PCAP] = job->pcap,
+  };
 
   for (int i = 0; i < N_FILES; i++)
     {
       if (paths[i] == NULL)
         continue;
-      if (same_file (paths[i], job->input))
+      if (same_file (paths[i], job->input) || (i != FILE_FAULTS && is_faults_file (job, paths[i])))
         return SIM_REFUSE (error, "cannot write %s: it is the input", paths[i]);
       for (int earlier = 0; earlier < i; earlier++)
         if (paths[earlier] != NULL && same_file (paths[i], paths[earlier]))
@@ -75,19 +91,35 @@ open_files (const Job *job, Run *run, GError **error)
 }
 
 static gboolean
-add_rules (const Job *job, Run *run, GError **error)
+add_listed_rules (Run *run, const GPtrArray *rules, GError **error)
 {
-  for (guint i = 0; i < run->scenario->rules->len; i++)
+  for (guint i = 0; i < rules->len; i++)
     {
-      const ScenarioRule *rule = run->scenario->rules->pdata[i];
+      const ScenarioRule *rule = rules->pdata[i];
 
       if (!faults_add (run->faults, rule->text, rule->place, error))
         return FALSE;
     }
+  return TRUE;
+}
+
+static gboolean
+add_rules (const Job *job, Run *run, GError **error)
+{
+  if (!add_listed_rules (run, run->scenario->rules, error)
+      || !add_listed_rules (run, job->filed->rules, error))
+    return FALSE;
   for (GStrv rule = job->faults; rule != NULL && *rule != NULL; rule++)
     if (!faults_add (run->faults, *rule, "--fault", error))
       return FALSE;
   return TRUE;
+}
+
+/* output_commit reports a failure. */
+static void
+write_block (gpointer stream, const guint8 *bytes, gsize size)
+{
+  fwrite (bytes, 1, size, stream);
 }
 
 static gboolean
@@ -107,6 +139,13 @@ prepare (const Job *job, Run *run, GError **error)
   run->faults = faults_new (run->sim);
   if (!add_rules (job, run, error) || !open_files (job, run, error))
     return FALSE;
+  if (run->files[FILE_FAULTS] != NULL)
+    faults_record (run->faults);
+  if (run->files[FILE_PCAP] != NULL)
+    {
+      run->capture = x25_capture_new (write_block, output_stream (run->files[FILE_PCAP]));
+      x25_capture_attach (run->capture, sim_network (run->sim));
+    }
   if (run->files[FILE_TRACE] != NULL)
     {
       run->trace = trace_new (sim_feed (run->sim), output_stream (run->files[FILE_TRACE]));
@@ -143,6 +182,12 @@ commit_files (Run *run, GError **error)
 
   if (run->files[FILE_STATS] != NULL)
     outcome_write_json (outcome, output_stream (run->files[FILE_STATS]));
+  if (run->files[FILE_FAULTS] != NULL)
+    {
+      g_auto (GStrv) fired = faults_fired (run->faults);
+
+      faults_file_write (output_stream (run->files[FILE_FAULTS]), outcome->seed, fired);
+    }
   if (outcome->verdict != VERDICT_PASSED)
     g_clear_pointer (&run->files[FILE_RESULTS], output_free);
   for (int i = 0; i < N_FILES; i++)

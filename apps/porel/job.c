@@ -29,11 +29,14 @@ add_flags (Job *self, GOptionContext *context)
   const GOptionEntry common[] = {
     FLAG ("seed", seed, "Decide every chance by N", "N"),
     FLAGS ("fault", faults, "Add a fault rule, such as 'drop p=0.1' (repeatable)", "RULE"),
+    FLAGS ("faults", faults_files, "Add the fault rules in FILE, or repeat a saved run", "FILE"),
+    FLAG ("save-faults", save_faults, "Write the faults that fired, as rules", "FILE"),
     FLAGS ("set", settings, "Change a setting of the scenario (repeatable)", "SECTION.KEY=VALUE"),
     FLAG ("host", host, "Run the programs as processes (the default) or fibers", "process|fiber"),
     FLAG ("keep", keep, "Keep the nodes' directories in DIR", "DIR"),
     FLAG ("trace", trace, "Write every event, as JSON Lines", "FILE"),
     FLAG ("stats", stats, "Write the verdict and counts, as JSON", "FILE"),
+    FLAG ("pcap", pcap, "Write every frame, as pcapng for Wireshark", "FILE"),
     FLAG ("debug", debug, "Start process NAME under gdb, with the watchdog off", "NAME"),
     { "output", 'o', 0, G_OPTION_ARG_FILENAME, &self->output,
       "Write the results to OUT, if the run passes", "OUT" },
@@ -133,8 +136,35 @@ read_input (Job *self, GError **error)
 }
 
 static gboolean
+read_faults (Job *self, GError **error)
+{
+  for (GStrv path = self->faults_files; path != NULL && *path != NULL; path++)
+    if (!faults_file_load (self->filed, *path, error))
+      return FALSE;
+  if (self->filed->saved)
+    {
+      g_key_file_remove_group (self->keys, "faults", NULL);
+      g_key_file_set_uint64 (self->keys, "simulation", "seed", self->filed->seed);
+    }
+  return TRUE;
+}
+
+void
+job_replace_faults (Job *self, char *const *rules)
+{
+  GStrv copy = g_strdupv ((GStrv) rules);
+
+  g_key_file_remove_group (self->keys, "faults", NULL);
+  g_ptr_array_set_size (self->filed->rules, 0);
+  g_strfreev (self->faults);
+  self->faults = copy;
+}
+
+static gboolean
 apply_settings (Job *self, GError **error)
 {
+  if (!read_faults (self, error))
+    return FALSE;
   for (GStrv setting = self->settings; setting != NULL && *setting != NULL; setting++)
     if (!scenario_override (self->keys, *setting, error))
       {
@@ -150,6 +180,7 @@ job_allocate (const Workload *workload)
   Job *self = g_new (Job, 1);
 
   *self = (Job){ .workload = workload, .programs = command_programs (), .input_copy = -1 };
+  self->filed = faults_file_new ();
   return self;
 }
 
@@ -197,6 +228,10 @@ job_free (Job *self)
   g_free (self->seed);
   g_strfreev (self->settings);
   g_strfreev (self->faults);
+  g_strfreev (self->faults_files);
+  faults_file_free (self->filed);
+  g_free (self->save_faults);
+  g_free (self->pcap);
   g_free (self->host);
   g_free (self->keep);
   g_free (self->debug);

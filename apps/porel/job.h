@@ -3,6 +3,7 @@
 
 #include "apps/common/plan.h"
 #include "cs/sim/faults.h"
+#include "cs/sim/faults/file.h"
 
 typedef struct
 {
@@ -25,6 +26,9 @@ typedef struct
   char *seed;
   GStrv settings;
   GStrv faults;
+  GStrv faults_files;
+  char *save_faults;
+  char *pcap;
   char *host;
   char *keep;
   char *debug;
@@ -32,7 +36,8 @@ typedef struct
   char *trace;
   char *stats;
 
-  GKeyFile *keys; /* the scenario, with the settings applied */
+  GKeyFile *keys;    /* the scenario, with the settings applied */
+  FaultsFile *filed; /* what the faults files hold */
   char *directory;
   char *programs;
   int input_copy; /* holds a command file that came down a pipe, or -1 */
@@ -54,6 +59,9 @@ Job *job_new (const Workload *workload, char *const argv[], const GOptionEntry *
 /* The same for `simulador COMMANDS [OUT]`. */
 Job *job_new_simulador (char *const argv[], GError **error);
 void job_free (Job *self);
+
+/* Puts @rules in the place of all others: the scenario's, the files' and the flags'. */
+void job_replace_faults (Job *self, char *const *rules);
 
 Scenario *job_scenario (const Job *self, GError **error);
 

@@ -9,6 +9,7 @@
 
 #define HEADER "# porel saved faults:"
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#define NO_BREAK_SPACE "\xC2\xA0"
 
 typedef struct
 {
@@ -16,8 +17,33 @@ typedef struct
   FILE *stream;
   guint number;
   GString *line;
-  guint rules;
 } Reader;
+
+static void
+free_rule (gpointer data)
+{
+  ScenarioRule *rule = data;
+
+  g_free (rule->place);
+  g_free (rule->text);
+  g_free (rule);
+}
+
+FaultsFile *
+faults_file_new (void)
+{
+  FaultsFile *self = g_new0 (FaultsFile, 1);
+
+  self->rules = g_ptr_array_new_with_free_func (free_rule);
+  return self;
+}
+
+void
+faults_file_free (FaultsFile *self)
+{
+  g_ptr_array_unref (self->rules);
+  g_free (self);
+}
 
 void
 faults_file_write (FILE *stream, guint64 seed, char *const *rules)
@@ -57,14 +83,13 @@ header_number (const char *header, const char *key, guint64 *number, GError **er
   start += strlen (key);
 
   g_autofree char *digits = g_strndup (start, strcspn (start, " \t"));
-  return units_parse_count (digits, 0, G_MAXUINT64, number, error);
+  return units_parse_count (digits, 0, G_MAXINT64, number, error);
 }
 
 static gboolean
-take_header (const char *header, Scenario *scenario, gboolean take_seed, GError **error)
+take_header (FaultsFile *file, const char *header, GError **error)
 {
   guint64 format = 0;
-  guint64 seed = 0;
 
   if (!header_number (header, "format=", &format, error))
     return FALSE;
@@ -72,40 +97,33 @@ take_header (const char *header, Scenario *scenario, gboolean take_seed, GError 
     return SIM_REFUSE (error,
                        "format %" G_GUINT64_FORMAT " is from a newer porel; this one reads %d",
                        format, FAULTS_FORMAT);
-  if (!header_number (header, "seed=", &seed, error))
-    return FALSE;
-  if (take_seed)
-    scenario->seed = seed;
-  return TRUE;
+  file->saved = TRUE;
+  return header_number (header, "seed=", &file->seed, error);
 }
 
 static gboolean
-take_line (Reader *self, Scenario *scenario, gboolean take_seed, GError **error)
+take_line (Reader *self, FaultsFile *file, GError **error)
 {
-  char *text = self->line->str;
+  g_string_replace (self->line, BYTE_ORDER_MARK, "", 0);
+  g_string_replace (self->line, NO_BREAK_SPACE, " ", 0);
 
-  if (g_str_has_prefix (text, BYTE_ORDER_MARK))
-    text += strlen (BYTE_ORDER_MARK);
-  g_strstrip (text);
+  const char *text = g_strstrip (self->line->str);
 
   if (g_str_has_prefix (text, HEADER))
-    {
-      g_ptr_array_remove_range (scenario->rules, 0, scenario->rules->len - self->rules);
-      return take_header (text, scenario, take_seed, error);
-    }
+    return take_header (file, text, error);
   if (*text == '\0' || *text == '#')
     return TRUE;
-  if (++self->rules > RULE_MAX_RULES)
+  if (file->rules->len == RULE_MAX_RULES)
     return SIM_REFUSE (error, "a run takes at most %d rules", RULE_MAX_RULES);
 
   ScenarioRule *rule = g_new (ScenarioRule, 1);
   *rule = (ScenarioRule){ g_strdup_printf ("%s:%u", self->path, self->number), g_strdup (text) };
-  g_ptr_array_add (scenario->rules, rule);
+  g_ptr_array_add (file->rules, rule);
   return TRUE;
 }
 
 gboolean
-faults_file_load (const char *path, Scenario *scenario, gboolean take_seed, GError **error)
+faults_file_load (FaultsFile *self, const char *path, GError **error)
 {
   g_autoptr (GString) line = g_string_new (NULL);
   Reader reader = { path, fopen (path, "re"), .line = line };
@@ -114,7 +132,7 @@ faults_file_load (const char *path, Scenario *scenario, gboolean take_seed, GErr
   if (reader.stream == NULL)
     return SIM_REFUSE (error, "%s: %s", path, g_strerror (errno));
   while (good && !feof (reader.stream))
-    good = read_line (&reader, error) && take_line (&reader, scenario, take_seed, error);
+    good = read_line (&reader, error) && take_line (&reader, self, error);
   fclose (reader.stream);
   if (!good)
     g_prefix_error (error, "%s:%u: ", path, reader.number);

@@ -7,10 +7,18 @@
 
 #define FAULTS_FORMAT 1
 
-/* Adds the file's rules to @scenario, unchecked.  A saved file stands for a whole run, so it takes
- * the place of the rules that @scenario has and, with @take_seed, of its seed. */
-gboolean faults_file_load (const char *path, Scenario *scenario, gboolean take_seed,
-                           GError **error);
+typedef struct
+{
+  GPtrArray *rules; /* ScenarioRule, unchecked */
+  gboolean saved;   /* it stands for a whole run, with this seed */
+  guint64 seed;
+} FaultsFile;
+
+FaultsFile *faults_file_new (void);
+void faults_file_free (FaultsFile *self);
+
+/* Adds to what was loaded before. */
+gboolean faults_file_load (FaultsFile *self, const char *path, GError **error);
 
 /* Writes a saved file. */
 void faults_file_write (FILE *stream, guint64 seed, char *const *rules);
