@@ -4,8 +4,17 @@ check_LIBRARIES += tests/unit/libmain.a
 tests_unit_libmain_a_SOURCES = tests/unit/main.c tests/unit/suite.h
 UNIT_LIBS = tests/unit/libmain.a $(CHECK_LIBS) $(GLIB_LIBS)
 
-EXTRA_DIST += tests/conftest.py tests/harness.py tests/pytest.ini tests/unit/test_check.py \
-	tests/system
+check_PROGRAMS += tests/programs/actor tests/programs/actor.so tests/programs/large-actor.so
+tests_programs_actor_SOURCES = tests/programs/actor.c
+tests_programs_actor_LDADD = $(CLIENT_LIBS)
+tests_programs_actor_so_SOURCES = tests/programs/actor.c
+tests_programs_actor_so_LDFLAGS = $(MODULE_FLAGS)
+tests_programs_large_actor_so_SOURCES = tests/programs/actor.c
+tests_programs_large_actor_so_CPPFLAGS = $(AM_CPPFLAGS) -DLARGE_GLOBALS
+tests_programs_large_actor_so_LDFLAGS = $(MODULE_FLAGS)
+
+EXTRA_DIST += tests/conftest.py tests/harness.py tests/pubsub_model.py tests/pytest.ini \
+	tests/unit/test_check.py tests/bench tests/system
 
 # EFFORT is quick, normal or full: how many seeds the tests take.
 EFFORT = normal
@@ -14,3 +23,14 @@ PYTEST_FLAGS = -n auto
 check-local: all
 	POREL_BUILD='$(abs_builddir)' POREL_EFFORT='$(EFFORT)' POREL_CFLAGS='$(SANITIZER_FLAGS)' \
 	  $(PYTHON) -B -m pytest $(PYTEST_FLAGS) $(srcdir)/tests
+
+# BENCH names some of tests/bench/bench_*.py, as in `make bench BENCH=peers`.
+BENCH = *
+
+.PHONY: bench
+bench: all
+	@for script in $(srcdir)/tests/bench/bench_$(BENCH).py; do \
+	  echo "== $${script##*/}"; \
+	  POREL_BUILD='$(abs_builddir)' PYTHONPATH='$(abs_srcdir)/tests:$(abs_srcdir)/tests/system' \
+	    $(PYTHON) -B "$$script" || exit; \
+	done

@@ -197,7 +197,8 @@ CsAddress cs_self (void);
 /* Builds an address.  A name that is too long gives one that cs_connect calls CS_INVALID. */
 CsAddress cs_address (uint16_t node, const char *pname, CsCno cno);
 
-/* Writes the PNAME of process type `ptn` in transaction `tno`, as "PTN.TNO". */
+/* Writes the PNAME of process type `ptn` in transaction `tno`, as "PTN.TNO"; CS_TOO_BIG if
+ * that does not fit. */
 CsStatus cs_pname (char pname[CS_PNAME_SIZE], const char *ptn, uint32_t tno);
 
 /* Virtual time, from 0.  Computing takes none.  So that polling cannot stop the clock, after
