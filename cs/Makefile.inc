@@ -12,8 +12,14 @@ cs_libporel_cs_la_SOURCES = cs/client/wire.h cs/client/futex.h \
 cs_libporel_cs_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -export-symbols-regex '^cs_'
 
 cs_libporel_cs_variant_la_SOURCES = cs/client/variant.c
-cs_libporel_cs_variant_la_LDFLAGS = $(cs_libporel_cs_la_LDFLAGS)
-cs_libporel_cs_variant_la_LIBADD = cs/libporel-cs.la $(GLIB_LIBS)
+cs_libporel_cs_variant_la_LDFLAGS = $(cs_libporel_cs_la_LDFLAGS) $(SHARED_CS)
+cs_libporel_cs_variant_la_LIBADD = $(GLIB_LIBS)
+cs_libporel_cs_variant_la_DEPENDENCIES = cs/libporel-cs.la
+
+# For our libraries that need one another.  Given .la files, libtool would link again when it
+# installs, and refuse `make install prefix=DIR`.
+SHARED_CS = -Wl,cs/.libs/libporel-cs.so '-Wl,-rpath,$$ORIGIN'
+SHARED_VARIANT = -Wl,cs/.libs/libporel-cs-variant.so $(SHARED_CS)
 
 cs_libclient_la_SOURCES = $(cs_libporel_cs_la_SOURCES) $(cs_libporel_cs_variant_la_SOURCES)
 

@@ -20,7 +20,23 @@ EXTRA_DIST += tests/conftest.py tests/harness.py tests/pubsub_model.py tests/pyt
 EFFORT = normal
 PYTEST_FLAGS = -n auto
 
-check-local: all
+# An installed copy, for the tests.  Every directory is named, so that none that was given to
+# configure is written to.
+STAGE = $(abs_builddir)/stage
+
+.PHONY: stage
+stage: all
+	rm -rf stage
+	$(MAKE) $(AM_MAKEFLAGS) install >/dev/null DESTDIR= prefix='$(STAGE)' exec_prefix='$(STAGE)' \
+	  bindir='$(STAGE)/bin' libdir='$(STAGE)/lib' libexecdir='$(STAGE)/libexec' \
+	  includedir='$(STAGE)/include' datarootdir='$(STAGE)/share' datadir='$(STAGE)/share' \
+	  mandir='$(STAGE)/share/man' docdir='$(STAGE)/share/doc/porel' \
+	  pkgconfigdir='$(STAGE)/lib/pkgconfig'
+
+clean-local:
+	rm -rf stage
+
+check-local: stage
 	POREL_BUILD='$(abs_builddir)' POREL_EFFORT='$(EFFORT)' POREL_CFLAGS='$(SANITIZER_FLAGS)' \
 	  $(PYTHON) -B -m pytest $(PYTEST_FLAGS) $(srcdir)/tests
 

@@ -10,6 +10,7 @@ BUILD = Path(os.environ.get("POREL_BUILD", SOURCE / "build"))
 POREL = BUILD / "bin/porel"
 EXAMPLES = BUILD / "examples"
 PROGRAMS = BUILD / "tests/programs"
+INSTALLED = BUILD / "stage"
 CFLAGS = os.environ.get("POREL_CFLAGS", "").split()
 SANITIZED = bool(CFLAGS)
 
@@ -22,6 +23,17 @@ def effort(quick, normal, full):
     return {"quick": quick, "normal": normal, "full": full}[
         os.environ.get("POREL_EFFORT", "normal")
     ]
+
+
+def user_environment():
+    """What a user has who installed porel, with the compiler flags that this build needs."""
+    return {
+        **os.environ,
+        "PATH": f"{INSTALLED}/bin:{os.environ['PATH']}",
+        "PKG_CONFIG_PATH": f"{INSTALLED}/lib/pkgconfig",
+        "CC": " ".join(["cc", *CFLAGS]),
+        "CXX": " ".join(["c++", *CFLAGS]),
+    }
 
 
 def execute(*command, **options):

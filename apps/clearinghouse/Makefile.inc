@@ -16,10 +16,10 @@ apps_clearinghouse_libclient_la_SOURCES = apps/clearinghouse/primitives.c \
 apps_clearinghouse_libclient_la_LIBADD = apps/common/librpc-client.la
 
 apps_clearinghouse_libporel_clearinghouse_la_SOURCES =
-apps_clearinghouse_libporel_clearinghouse_la_LIBADD = apps/clearinghouse/libclient.la \
-	cs/libporel-cs-variant.la cs/libporel-cs.la $(GLIB_LIBS)
+apps_clearinghouse_libporel_clearinghouse_la_LIBADD = apps/clearinghouse/libclient.la $(GLIB_LIBS)
+EXTRA_apps_clearinghouse_libporel_clearinghouse_la_DEPENDENCIES = cs/libporel-cs-variant.la
 apps_clearinghouse_libporel_clearinghouse_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 \
-	-export-symbols-regex '^ch_'
+	$(SHARED_VARIANT) -export-symbols-regex '^ch_'
 
 noinst_LIBRARIES += apps/clearinghouse/libserver.a
 apps_clearinghouse_libserver_a_SOURCES = apps/clearinghouse/operations.h \

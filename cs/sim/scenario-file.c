@@ -91,6 +91,19 @@ read_line (Reader *reader, char *line, GError **error)
   return TRUE;
 }
 
+/* Lines end in LF, CR LF or CR. */
+static char *
+next_line (char **rest)
+{
+  const char *end = *rest + strcspn (*rest, "\r\n");
+  const gboolean both = end[0] == '\r' && end[1] == '\n';
+  char *line = strsep (rest, "\r\n");
+
+  if (both)
+    ++*rest;
+  return line;
+}
+
 GKeyFile *
 scenario_load (const char *path, GError **error)
 {
@@ -102,7 +115,7 @@ scenario_load (const char *path, GError **error)
 
   for (guint number = 1; good && rest != NULL; number++)
     {
-      good = read_line (&reader, strsep (&rest, "\n"), error);
+      good = read_line (&reader, next_line (&rest), error);
       if (!good)
         g_prefix_error (error, "%s:%u: ", path, number);
     }
