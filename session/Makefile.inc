@@ -3,8 +3,14 @@ session_libsession_a_SOURCES = session/session.h session/private.h session/sessi
 	session/link.c session/queue.c session/offer.c
 
 check_LIBRARIES += tests/unit/librig.a
-tests_unit_librig_a_SOURCES = tests/unit/rig.c tests/unit/rig.h
+tests_unit_librig_a_SOURCES = tests/unit/rig.c tests/unit/rig.h tests/unit/pair.c tests/unit/pair.h
 RIG_LIBS = tests/unit/librig.a session/libsession.a transport/libtransport.a
 
-check_PROGRAMS += tests/unit/test-properties
+check_PROGRAMS += tests/unit/test-machine tests/unit/test-stream tests/unit/test-session \
+	tests/unit/test-pdu tests/unit/test-offers tests/unit/test-properties
+tests_unit_test_pdu_LDADD = $(RIG_LIBS) $(UNIT_LIBS)
+tests_unit_test_offers_LDADD = $(RIG_LIBS) $(UNIT_LIBS)
+tests_unit_test_machine_LDADD = $(RIG_LIBS) $(UNIT_LIBS)
+tests_unit_test_stream_LDADD = $(RIG_LIBS) $(UNIT_LIBS)
+tests_unit_test_session_LDADD = $(RIG_LIBS) $(UNIT_LIBS)
 tests_unit_test_properties_LDADD = $(RIG_LIBS) $(UNIT_LIBS)

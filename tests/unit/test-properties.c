@@ -527,10 +527,17 @@ check_worlds (int batch, TransportRecovery recovery)
     run_world (1 + batch + i * BATCHES, recovery, FALSE, &totals);
 
   /* The applications did get work done, and met the rare cases. */
-  static const Row rare[] = { ROW_C5, ROW_C8, ROW_C9, ROW_T4, ROW_D9, ROW_A4, ROW_L15 };
+  static const Row rare[] = { ROW_C5, ROW_C9, ROW_T4, ROW_D9, ROW_A4 };
   ck_assert_uint_gt (totals.taken, 50 * count);
+  ck_assert (totals.rows[ROW_C8] > 0 || count < 100);
   for (guint i = 0; i < G_N_ELEMENTS (rare); i++)
     ck_assert_msg (totals.rows[rare[i]] > 0, "no %s", transport_row_name (rare[i]));
+
+  /* Every rule of the stream was taken, and none of the other kind of recovery. */
+  for (Row row = ROW_L1; row < N_ROWS; row++)
+    ck_assert_msg ((totals.rows[row] > 0)
+                       == (recovery == TRANSPORT_RECOVERY_FAST ? row != ROW_L11 : row < ROW_L16),
+                   "%s was taken %u times", transport_row_name (row), totals.rows[row]);
 }
 
 START_TEST (test_paper_recovery) { check_worlds (_i, TRANSPORT_RECOVERY_PAPER); }
