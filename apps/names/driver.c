@@ -1,0 +1,302 @@
+/* Replays the command file of `porel names`, one command at a time.
+ *
+ * It has a node of its own, so that it outlives every station, and uses the client library. */
+#include "apps/common/driver.h"
+#include "apps/names/script.h"
+#include "apps/names/user.h"
+
+#include <porel/names.h>
+#include <stdio.h>
+#include <string.h>
+
+/* PARTITION takes two fault rules for each pair of stations that it parts. */
+#define MAX_PARTED_PAIRS 2500
+
+typedef struct
+{
+  NamesClient *client;
+  gboolean crashed;
+  const char *disk; /* what names-user is to do to it once it is up; or NULL */
+} Terminal;
+
+typedef struct
+{
+  Commands *commands;
+  Internet *internet;
+  char *user_program;
+  CsTime timeout;
+  Terminal terminals[MAX_ALL_STATIONS + 1]; /* by node */
+  guint users;
+  GString *results;
+} Driver;
+
+static NamesClient *
+client_of (Driver *self, guint16 node)
+{
+  Terminal *terminal = &self->terminals[node];
+
+  if (terminal->client == NULL)
+    terminal->client = names_open (node, self->timeout * 3 / 2);
+  return terminal->client;
+}
+
+static void
+add_address (Driver *self, const NamesEntry *entry)
+{
+  g_string_append_printf (self->results, " %.*s:%u", (int) strcspn (entry->name, "/"), entry->name,
+                          entry->station);
+}
+
+static int
+add_list (Driver *self, int code, NamesList *list)
+{
+  for (size_t i = 0; i < list->count; i++)
+    {
+      g_string_append_printf (self->results, " %s", list->entries[i].name);
+      add_address (self, &list->entries[i]);
+    }
+  names_list_clear (list);
+  return code;
+}
+
+/* CONEXAO's two processes */
+
+static CsAddress
+new_user (Driver *self, guint16 node, CsCno cno)
+{
+  char pname[CS_PNAME_SIZE];
+
+  cs_pname (pname, "user", ++self->users);
+  return cs_address (node, pname, cno);
+}
+
+static gboolean
+start_user (const Driver *self, const CsAddress *user, const CsAddress *peer, CsCno report)
+{
+  g_autoptr (GVariant) job
+      = g_variant_ref_sink (g_variant_new (USER_JOB, user->cno, peer->node, peer->pname, peer->cno,
+                                           cs_self ().node, report, 4 * self->timeout));
+  g_autofree char *text = g_variant_print (job, FALSE);
+
+  return cs_spawn (user->node, user->pname, (char *[]){ self->user_program, text, NULL }) == CS_OK;
+}
+
+/* A process at each station CONNECTs on its port.  The first then connects to us, if all is well.
+ */
+static void
+use_ports (Driver *self, guint16 node, CsCno port, const CsAddress *peer)
+{
+  const CsAddress first = new_user (self, node, port);
+  const CsAddress second = new_user (self, peer->node, peer->cno);
+  const CsAddress reporter = cs_address (node, first.pname, USER_REPORT_CNO);
+  const CsCno report = cs_new_cno ();
+
+  if (start_user (self, &second, &first, CS_ANY_CNO) && start_user (self, &first, &second, report)
+      && cs_connect (report, &reporter, 8 * self->timeout) == CS_OK)
+    cs_disconnect (report, 0);
+  else
+    commands_warn (self->commands, "the ports were allocated, but no connection came of them");
+  names_release (client_of (self, node), port);
+}
+
+/* Requests */
+
+static int
+ask (Driver *self, const Step *step)
+{
+  NamesClient *client = client_of (self, step->node);
+  char **words = step->arguments;
+  NamesEntry entry;
+  NamesList list;
+  CsAddress peer;
+  CsCno port;
+  int code;
+
+  switch (step->verb)
+    {
+    case VERB_ADINOME:
+      return names_add (client, words[0]);
+    case VERB_RETNOME:
+      return names_remove (client, words[0]);
+    case VERB_MUDNOME:
+      return names_rename (client, words[0], words[1]);
+    case VERB_MUDENDE:
+      return names_move (client, words[0], step->target_network, step->target_station);
+    case VERB_VERNOME:
+      code = names_lookup (client, words[0], &entry);
+      if (code == NAMES_OK)
+        add_address (self, &entry);
+      return code;
+    case VERB_ENUNOME:
+      code
+          = names_enumerate (client, *words[0] == '1' ? NAMES_OF_STATION : NAMES_OF_NETWORK, &list);
+      return add_list (self, code, &list);
+    case VERB_ENUSERV:
+      return add_list (self, names_servers (client, &list), &list);
+    default:
+      code = names_allocate (client, words[0], words[1], &port, &peer);
+      if (code == NAMES_OK)
+        {
+          g_string_append_printf (self->results, " %u %u", port, peer.cno);
+          use_ports (self, step->node, port, &peer);
+        }
+      return code;
+    }
+}
+
+static void
+request (Driver *self, const Step *step)
+{
+  g_string_truncate (self->results, 0);
+  const int code = ask (self, step);
+
+  printf ("%s:%u %s", step->network->name, network_station (step->network, step->node),
+          step_verb_name (step->verb));
+  for (char **word = step->arguments; *word != NULL; word++)
+    printf (" %s", *word);
+  printf (" -> %d%s\n", code, self->results->str);
+}
+
+/* Only the SNL itself answers for its name, so this never names one that has failed. */
+static void
+leader (Driver *self, const Network *network)
+{
+  g_autofree char *name = g_strconcat (network->name, "/SNL", NULL);
+  NamesEntry entry;
+
+  for (guint station = network->size; station >= 1; station--)
+    if (!self->terminals[network->nodes[station]].crashed
+        && names_lookup (client_of (self, network->nodes[station]), name, &entry) == NAMES_OK)
+      {
+        printf ("LEADER %s -> %s:%u\n", network->name, network->name, entry.station);
+        return;
+      }
+  printf ("LEADER %s -> none\n", network->name);
+}
+
+/* Faults */
+
+G_GNUC_PRINTF (2, 3)
+static gboolean
+inject (const Driver *self, const char *format, ...)
+{
+  va_list arguments;
+
+  va_start (arguments, format);
+  g_autofree char *rule = g_strdup_vprintf (format, arguments);
+  va_end (arguments);
+  if (cs_inject (rule) == CS_OK)
+    return TRUE;
+  commands_reject (self->commands, "the simulator refused the fault rule '%s'", rule);
+  return FALSE;
+}
+
+/* Lets what was just started or injected happen, before any message can cross a line. */
+static void
+yield (void)
+{
+  cs_sleep (1);
+}
+
+static void
+change_disk (Driver *self, guint16 node)
+{
+  Terminal *terminal = &self->terminals[node];
+  const CsAddress user = new_user (self, node, CS_ANY_CNO);
+
+  yield ();
+  if (terminal->disk == NULL || terminal->crashed)
+    return;
+  if (cs_spawn (node, user.pname, (char *[]){ self->user_program, (char *) terminal->disk, NULL })
+      != CS_OK)
+    commands_warn (self->commands, "a fault rule has the station down, so its disk is unchanged");
+  terminal->disk = NULL;
+  yield ();
+}
+
+/* Unlike the `partition` rule, this leaves us in touch with both sides. */
+static void
+partition (const Driver *self, const Step *step)
+{
+  const guint n_stations = cs_self ().node - 1;
+  guint n_inside = 0;
+
+  for (guint node = 1; node <= n_stations; node++)
+    n_inside += step->inside[node];
+  if (n_inside * (n_stations - n_inside) > MAX_PARTED_PAIRS)
+    {
+      commands_reject (self->commands, "PARTITION can part at most %d pairs of stations",
+                       MAX_PARTED_PAIRS);
+      return;
+    }
+  for (guint from = 1; step->duration > 0 && from <= n_stations; from++)
+    for (guint to = 1; to <= n_stations; to++)
+      if (step->inside[from] != step->inside[to]
+          && !inject (self, "drop from=%u to=%u until=%" G_GINT64_FORMAT "us", from, to,
+                      step->duration))
+        return;
+}
+
+static void
+perform (Driver *self, const Step *step)
+{
+  Terminal *terminal = &self->terminals[step->node];
+
+  switch (step->verb)
+    {
+    case VERB_NETWORK:
+      break;
+    case VERB_CRASH:
+    case VERB_RESTART:
+      if (inject (self, "%s node=%u", step->verb == VERB_CRASH ? "crash" : "restart", step->node))
+        terminal->crashed = step->verb == VERB_CRASH;
+      change_disk (self, step->node);
+      break;
+    case VERB_DISKFULL:
+    case VERB_DISKFREE:
+      terminal->disk = step->verb == VERB_DISKFULL ? USER_FILL_DISK : USER_FREE_DISK;
+      change_disk (self, step->node);
+      break;
+    case VERB_PARTITION:
+      partition (self, step);
+      break;
+    case VERB_WAIT:
+      cs_sleep (step->duration);
+      break;
+    case VERB_LEADER:
+      leader (self, step->network);
+      break;
+    default:
+      request (self, step);
+    }
+}
+
+/* The one argument is the stations' time-out in microseconds. */
+static gboolean
+replay (Commands *commands, char **argv)
+{
+  g_autofree char *programs = g_path_get_dirname (argv[0]);
+  Driver *self = g_new0 (Driver, 1);
+
+  self->commands = commands;
+  self->internet = internet_new ();
+  self->user_program = g_build_filename (programs, "names-user", NULL);
+  self->timeout = g_ascii_strtoll (argv[1], NULL, 10);
+  self->results = g_string_new (NULL);
+  for (Step step; step_read (commands, self->internet, &step); fflush (stdout))
+    perform (self, &step);
+
+  for (guint node = 1; node <= MAX_ALL_STATIONS; node++)
+    names_close (self->terminals[node].client);
+  g_string_free (self->results, TRUE);
+  g_free (self->user_program);
+  internet_free (self->internet);
+  g_free (self);
+  return TRUE;
+}
+
+int
+main (int argc, char **argv)
+{
+  return driver_main (argc, argv, 1, SCRIPT_FLAGS, replay);
+}

@@ -1,0 +1,77 @@
+/* The contents of a BDE or a BDR, and who holds a name.
+ *
+ * A station's BDE is the authority on its names.  A BDR is a copy of each BDE, called a segment,
+ * with that BDE's version.  So a BDR may have several claims to one name: while the name moves,
+ * or after a partition. */
+#pragma once
+
+#include "apps/common/store.h"
+#include "apps/names/internet.h"
+
+typedef enum
+{
+  RECORD_HELD,
+  RECORD_LEAVING,  /* only in a BDR: the station is about to give the name up */
+  RECORD_ARRIVING, /* only in a BDR: the station is about to hold it */
+  RECORD_GONE,     /* given up, and kept to overrule a station that missed its move */
+  RECORD_DELETE    /* only as an edit */
+} RecordKind;
+
+typedef struct
+{
+  const char *name;
+  gint64 stamp; /* when it was registered; stays the same through moves */
+  guint32 hops; /* grows with each move */
+  guint8 kind;
+  const char *pname;
+  guint16 station;
+} Record;
+
+extern const StoreFormat bde_format;
+extern const StoreFormat bdr_format;
+
+/* The strings are @value's. */
+Record record_from_variant (GVariant *value);
+/* Returns: (transfer floating): @self as a RECORD, but of @kind. */
+GVariant *record_to_variant (const Record *self, RecordKind kind);
+
+/* 0 if there is no such segment. */
+gint64 records_version (Store *store, guint16 station);
+/* Returns: (transfer full): "a(qx)", each segment's station and version. */
+GVariant *records_versions (Store *store);
+/* Returns: (transfer full): RECORDS. */
+GVariant *records_segment (Store *store, guint16 station);
+/* The names that count against the capacity. */
+gint64 records_count (Store *store);
+
+/* Both give FALSE, and change nothing, if the disk is full. */
+gboolean records_edit (Store *store, guint16 station, gint64 version, GVariant *edits);
+gboolean records_replace (Store *store, guint16 station, gint64 version, GVariant *records);
+
+/* Returns: (transfer full): "a(s)", the names that @station and some other both have records of. */
+GVariant *records_shared (Store *store, guint16 station);
+/* Returns: (transfer full): "a(s)", every name with a record, in order. */
+GVariant *records_names (Store *store);
+
+/* All the records of one name. */
+typedef struct
+{
+  GVariant *rows;
+  Record *records;
+  gsize count;
+} Claims;
+
+Claims claims_load (Store *store, const char *name);
+void claims_clear (Claims *self);
+
+/* Whether @record would make its station the holder, but for a later move or removal. */
+gboolean claims_superseded (const Claims *self, const Record *record);
+
+/* The claim that counts, or NULL.  Stations that are @enrolled (by station; or NULL) come before
+ * mere copies, then the earlier registration, then the higher station. */
+const Record *claims_holder (const Claims *self, const gboolean *enrolled);
+
+/* The standing claim of @station, or NULL. */
+const Record *claims_of (const Claims *self, guint16 station);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Claims, claims_clear)
