@@ -7,6 +7,7 @@ bin_porel_SOURCES = apps/porel/main.c apps/porel/workloads.c \
 	apps/porel/simulate.c apps/porel/simulate.h
 bin_porel_LDFLAGS = $(SIM_LINK_FLAGS)
 bin_porel_LDADD = apps/pubsub/libplan.a \
+	apps/names/libplan.a \
 	apps/clearinghouse/libplan.a \
 	apps/common/libcommon.a $(SIM_LIBS)
 
