@@ -478,12 +478,6 @@ replicator_describe (const Replicator *self, Reply *reply)
     }
 }
 
-static int
-compare_nodes (gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
-{
-  return GPOINTER_TO_INT (a) - GPOINTER_TO_INT (b);
-}
-
 /* Greets those that feed this server, so that they need not wait for their next retry. */
 static gboolean
 greet_for_domain (gpointer domain, gpointer value, gpointer data)
@@ -508,7 +502,7 @@ replicator_new (Site *site, Rpc *rpc)
 
   self->site = site;
   self->rpc = rpc;
-  self->peers = g_tree_new_full (compare_nodes, NULL, NULL, peer_free);
+  self->peers = g_tree_new_full (node_keys_compare, NULL, NULL, peer_free);
   self->heard = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   replan (self);
   g_tree_foreach (site->placements, greet_for_domain, self);

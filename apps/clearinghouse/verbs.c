@@ -1,8 +1,9 @@
 #include "apps/clearinghouse/verbs.h"
 
-#include "apps/clearinghouse/name.h"
+#include "apps/clearinghouse/protocol.h"
 #include "apps/clearinghouse/script.h"
 #include "apps/common/duration.h"
+#include "apps/common/outage.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -13,8 +14,8 @@
 struct _Driver
 {
   Commands *commands;
-  ChClient *client;  /* NULL before FOUND */
-  GHashTable *nodes; /* that have a server -> whether CRASH has it down */
+  ChClient *client; /* NULL before FOUND */
+  GTree *nodes;     /* that have a server -> whether CRASH has it down */
   GString *results;
 };
 
@@ -24,7 +25,7 @@ typedef ChStatus Action (Driver *self, const Verb *verb, char **args);
 struct Verb
 {
   const char *name;
-  const char *usage; /* its arguments; a last one in brackets is optional, and with ... repeats */
+  const char *usage; /* its arguments; a last one in brackets is optional; with ... it repeats */
   Action *action;
   union /* the primitive that a general action calls */
   {
@@ -80,8 +81,8 @@ parse_new_server (Driver *self, const char *word)
   if (node == 0)
     commands_reject (self->commands, "a server's node is a number from %d to %d, not '%s'",
                      SCRIPT_DRIVER_NODE + 1, G_MAXUINT16, word);
-  else if (!g_hash_table_contains (self->nodes, GUINT_TO_POINTER (node)))
-    g_hash_table_insert (self->nodes, GUINT_TO_POINTER (node), GINT_TO_POINTER (FALSE));
+  else if (g_tree_lookup_node (self->nodes, GUINT_TO_POINTER (node)) == NULL)
+    g_tree_insert (self->nodes, GUINT_TO_POINTER (node), GINT_TO_POINTER (FALSE));
   return node;
 }
 
@@ -90,7 +91,7 @@ parse_server (Driver *self, const char *word, gboolean or_any, guint16 *node)
 {
   *node = script_parse_node (word);
   if ((or_any && commands_word_is (word, "ANY"))
-      || g_hash_table_contains (self->nodes, GUINT_TO_POINTER (*node)))
+      || g_tree_lookup_node (self->nodes, GUINT_TO_POINTER (*node)) != NULL)
     return TRUE;
   commands_reject (self->commands, "'%s' is not the node of a server%s", word,
                    or_any ? ", nor ANY" : "");
@@ -274,25 +275,14 @@ do_list_rights (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
                     : REJECTED;
 }
 
-static int
-compare_nodes (gconstpointer a, gconstpointer b)
-{
-  return *(const guint16 *) a - *(const guint16 *) b;
-}
-
 static ChStatus
 do_sync (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args G_GNUC_UNUSED)
 {
   g_autoptr (GArray) running = g_array_new (FALSE, FALSE, sizeof (guint16));
-  GHashTableIter iter;
-  gpointer key, down;
 
-  g_hash_table_iter_init (&iter, self->nodes);
-  while (g_hash_table_iter_next (&iter, &key, &down))
-    if (!GPOINTER_TO_INT (down))
-      g_array_append_vals (running, &(guint16){ GPOINTER_TO_UINT (key) }, 1);
-  g_array_sort (running, compare_nodes);
-  cs_note ("command", "SYNC");
+  for (GTreeNode *n = g_tree_node_first (self->nodes); n != NULL; n = g_tree_node_next (n))
+    if (!GPOINTER_TO_INT (g_tree_node_value (n)))
+      g_array_append_vals (running, &(guint16){ GPOINTER_TO_UINT (g_tree_node_key (n)) }, 1);
   return ch_sync (self->client, (guint16 *) running->data, running->len);
 }
 
@@ -300,9 +290,12 @@ do_sync (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args G_GNUC_UNUSED
 static ChStatus
 settle (Driver *self, ChStatus status)
 {
-  if (status == CH_OK)
-    do_sync (self, NULL, NULL);
-  return status;
+  if (status != CH_OK)
+    return status;
+  cs_note ("command", "SYNC");
+  if (do_sync (self, NULL, NULL) != CH_OK)
+    commands_warn (self->commands, "not every running server has heard of this change yet");
+  return CH_OK;
 }
 
 static ChStatus
@@ -383,32 +376,43 @@ do_power (Driver *self, const Verb *verb, char **args)
   gboolean down = g_str_equal (verb->name, "CRASH");
   guint16 node;
 
-  if (!parse_server (self, args[0], FALSE, &node))
+  if (!parse_server (self, args[0], FALSE, &node)
+      || !outage_set_power (self->commands, node, !down))
     return REJECTED;
-  if (GPOINTER_TO_INT (g_hash_table_lookup (self->nodes, GUINT_TO_POINTER (node))) == down)
-    {
-      commands_reject (self->commands, "node %u %s", node,
-                       down ? "has crashed already" : "has not crashed");
-      return REJECTED;
-    }
-
-  g_autofree char *rule = g_strdup_printf ("%s node=%u", down ? "crash" : "restart", node);
-  CS_ASSERT (cs_inject (rule) == CS_OK);
-  g_hash_table_insert (self->nodes, GUINT_TO_POINTER (node), GINT_TO_POINTER (down));
+  g_tree_insert (self->nodes, GUINT_TO_POINTER (node), GINT_TO_POINTER (down));
   return CH_OK;
+}
+
+static ChStatus
+do_partition (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
+{
+  g_autoptr (GHashTable) inside = g_hash_table_new (NULL, NULL);
+  g_autofree OutageSide *sides = g_new (OutageSide, g_tree_nnodes (self->nodes));
+  guint count = 0;
+  gint64 duration;
+  guint16 node;
+
+  if (!duration_read (self->commands, args[0], &duration))
+    return REJECTED;
+  for (char **word = args + 1; *word != NULL; word++)
+    {
+      if (!parse_server (self, *word, FALSE, &node))
+        return REJECTED;
+      g_hash_table_add (inside, GUINT_TO_POINTER (node));
+    }
+  for (GTreeNode *n = g_tree_node_first (self->nodes); n != NULL; n = g_tree_node_next (n))
+    sides[count++] = (OutageSide){ GPOINTER_TO_UINT (g_tree_node_key (n)),
+                                   g_hash_table_contains (inside, g_tree_node_key (n)) };
+  return outage_partition (self->commands, sides, count, duration) ? CH_OK : REJECTED;
 }
 
 static ChStatus
 do_wait (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
 {
-  g_autoptr (GError) error = NULL;
   gint64 duration;
 
-  if (!duration_parse (args[0], &duration, &error))
-    {
-      commands_reject (self->commands, "%s", error->message);
-      return REJECTED;
-    }
+  if (!duration_read (self->commands, args[0], &duration))
+    return REJECTED;
   cs_sleep (duration);
   return CH_OK;
 }
@@ -457,6 +461,7 @@ static const Verb verbs[] = {
   { "VIA", "NODE", do_via, { NULL } },
   { "CRASH", "NODE", do_power, { NULL } },
   { "RESTART", "NODE", do_power, { NULL } },
+  { "PARTITION", "DURATION NODE...", do_partition, { NULL } },
   { "WAIT", "DURATION", do_wait, { NULL } },
 };
 
@@ -469,7 +474,7 @@ verb_takes (const Verb *verb, guint count)
     words += *c == ' ';
   if (g_str_has_suffix (verb->usage, "]") && count + 1 == words)
     return TRUE;
-  return g_str_has_suffix (verb->usage, "...]") ? count >= words : count == words;
+  return strstr (verb->usage, "...") != NULL ? count >= words : count == words;
 }
 
 static const Verb *
@@ -483,7 +488,7 @@ find_verb (Driver *self, const Command *command)
       verb = &verbs[i];
 
   if (verb == NULL)
-    commands_reject (self->commands, "unknown command '%s'", command->words[0]);
+    commands_reject (self->commands, "unknown command '%.80s'", command->words[0]);
   else if (!verb_takes (verb, count))
     commands_reject (self->commands, "%s takes %s, not %u word%s%s", verb->name,
                      *verb->usage != '\0' ? verb->usage : "nothing", count, count == 1 ? "" : "s",
@@ -525,7 +530,7 @@ driver_new (Commands *commands)
   Driver *self = g_new0 (Driver, 1);
 
   self->commands = commands;
-  self->nodes = g_hash_table_new (NULL, NULL);
+  self->nodes = g_tree_new_with_data (node_keys_compare, NULL);
   self->results = g_string_new (NULL);
   return self;
 }
@@ -534,7 +539,7 @@ void
 driver_free (Driver *self)
 {
   ch_close (self->client);
-  g_hash_table_unref (self->nodes);
+  g_tree_unref (self->nodes);
   g_string_free (self->results, TRUE);
   g_free (self);
 }

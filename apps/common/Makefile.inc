@@ -6,6 +6,7 @@ apps_common_libcommon_a_SOURCES = apps/common/plan.c apps/common/plan.h \
 	apps/common/driver.c apps/common/driver.h \
 	apps/common/duration.c apps/common/duration.h \
 	apps/common/link.c apps/common/link.h \
+	apps/common/outage.c apps/common/outage.h \
 	apps/common/rpc.c apps/common/rpc.h apps/common/rpc-wire.h \
 	apps/common/store.c apps/common/store.h
 

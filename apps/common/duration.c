@@ -31,3 +31,14 @@ duration_parse (const char *text, gint64 *duration, GError **error)
                "'%s' is not a duration such as 120s or 1.5min (units: us, ms, s, min, h)", text);
   return FALSE;
 }
+
+gboolean
+duration_read (Commands *commands, const char *word, gint64 *duration)
+{
+  g_autoptr (GError) error = NULL;
+
+  if (duration_parse (word, duration, &error))
+    return TRUE;
+  commands_reject (commands, "%s", error->message);
+  return FALSE;
+}
