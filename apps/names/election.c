@@ -23,6 +23,7 @@ struct _Election
   guint unanswered;
   gboolean outranked;   /* a higher station is there to win */
   Ballot suspected;     /* the one that this election is to replace */
+  gboolean created;     /* as far as we know, the network has had a BDR */
   CsTime retired_until; /* having had no space, we do not stand before then */
 
   gboolean ready; /* the winner has its BDR */
@@ -136,6 +137,7 @@ election_begin (Station *station)
   Election *self = station->election = g_new0 (Election, 1);
 
   self->station = station;
+  self->created = seen (self) != 0;
   enter (self, STATE_REACTIVATION, "start");
   if (!broadcast (self, 1, &WHERE, g_variant_new ("()"), where_answered))
     start (self, "no-snl");
@@ -161,7 +163,6 @@ static void
 decide (Election *self)
 {
   Station *station = self->station;
-  const gboolean first = seen (self) == 0;
 
   if (self->outranked || !can_stand (self))
     {
@@ -171,7 +172,7 @@ decide (Election *self)
   station->ballot = BALLOT (BALLOT_TERM (seen (self)) + 1, station->number);
   see (self, station->ballot);
   enter (self, STATE_RECOVERY, "elected");
-  snl_start (station, first);
+  snl_start (station, !self->created);
 }
 
 static void
@@ -239,7 +240,8 @@ serve_suspect (RpcRequest *request, GVariant *arguments, gpointer data)
 
   g_variant_get (arguments, "(t)", &ballot);
   see (station->election, ballot);
-  if (station->ballot != 0 && ballot >= station->ballot)
+  /* The SNL knows better, and such a warning may have waited out a partition. */
+  if (station->ballot != 0 && ballot >= station->ballot + (station->snl != NULL))
     start (station->election, "other-network");
   job_run (job_new (station, request, arguments), report_ballot);
 }
@@ -426,6 +428,7 @@ follow (Election *self, GVariant *announcement)
     servers_learn (station, &station->internet->networks[i], ballots[i]);
 
   self->ready |= phase == ANNOUNCE_READY;
+  self->created |= self->ready;
   if (station->snl == NULL)
     set_timer (self, self->ready ? station->timeout * 9 / 4 : station->timeout, check);
   if (!self->enrolling && (!self->enrolled || (phase == ANNOUNCE_READY && !enrolled)))

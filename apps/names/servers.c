@@ -65,6 +65,8 @@ suspect_answered (const RpcReply *reply, gpointer data)
     g_variant_get (reply->result, RESULT, NULL, &detail);
   if (learn_from (job, detail))
     job_run (job, job->step);
+  else if (reply->status == CS_OK && reply->node == servers_node (job->station, job->network))
+    job_later (job, job_pause (job), job->step);
   else if (--job->unanswered == 0)
     job->then (job, NAMES_UNAVAILABLE, NULL);
 }
