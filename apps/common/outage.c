@@ -32,7 +32,8 @@ outage_partition (Commands *commands, const OutageSide *sides, guint count, gint
     n_inside += sides[i].inside;
   if (n_inside * (count - n_inside) > OUTAGE_MAX_PAIRS)
     {
-      commands_reject (commands, "PARTITION can part at most %d pairs of nodes", OUTAGE_MAX_PAIRS);
+      commands_reject (commands, "PARTITION can part at most %d pairs of stations",
+                       OUTAGE_MAX_PAIRS);
       return FALSE;
     }
   for (const OutageSide *from = sides; duration > 0 && from < sides + count; from++)

@@ -2,15 +2,13 @@
  *
  * It has a node of its own, so that it outlives every station, and uses the client library. */
 #include "apps/common/driver.h"
+#include "apps/common/outage.h"
 #include "apps/names/script.h"
 #include "apps/names/user.h"
 
 #include <porel/names.h>
 #include <stdio.h>
 #include <string.h>
-
-/* PARTITION takes two fault rules for each pair of stations that it parts. */
-#define MAX_PARTED_PAIRS 2500
 
 typedef struct
 {
@@ -176,21 +174,6 @@ leader (Driver *self, const Network *network)
 
 /* Faults */
 
-G_GNUC_PRINTF (2, 3)
-static gboolean
-inject (const Driver *self, const char *format, ...)
-{
-  va_list arguments;
-
-  va_start (arguments, format);
-  g_autofree char *rule = g_strdup_vprintf (format, arguments);
-  va_end (arguments);
-  if (cs_inject (rule) == CS_OK)
-    return TRUE;
-  commands_reject (self->commands, "the simulator refused the fault rule '%s'", rule);
-  return FALSE;
-}
-
 /* Lets what was just started or injected happen, before any message can cross a line. */
 static void
 yield (void)
@@ -214,27 +197,15 @@ change_disk (Driver *self, guint16 node)
   yield ();
 }
 
-/* Unlike the `partition` rule, this leaves us in touch with both sides. */
 static void
 partition (const Driver *self, const Step *step)
 {
   const guint n_stations = cs_self ().node - 1;
-  guint n_inside = 0;
+  g_autofree OutageSide *sides = g_new (OutageSide, n_stations);
 
   for (guint node = 1; node <= n_stations; node++)
-    n_inside += step->inside[node];
-  if (n_inside * (n_stations - n_inside) > MAX_PARTED_PAIRS)
-    {
-      commands_reject (self->commands, "PARTITION can part at most %d pairs of stations",
-                       MAX_PARTED_PAIRS);
-      return;
-    }
-  for (guint from = 1; step->duration > 0 && from <= n_stations; from++)
-    for (guint to = 1; to <= n_stations; to++)
-      if (step->inside[from] != step->inside[to]
-          && !inject (self, "drop from=%u to=%u until=%" G_GINT64_FORMAT "us", from, to,
-                      step->duration))
-        return;
+    sides[node - 1] = (OutageSide){ node, step->inside[node] };
+  outage_partition (self->commands, sides, n_stations, step->duration);
 }
 
 static void
@@ -248,7 +219,7 @@ perform (Driver *self, const Step *step)
       break;
     case VERB_CRASH:
     case VERB_RESTART:
-      if (inject (self, "%s node=%u", step->verb == VERB_CRASH ? "crash" : "restart", step->node))
+      if (outage_set_power (self->commands, step->node, step->verb == VERB_RESTART))
         terminal->crashed = step->verb == VERB_CRASH;
       change_disk (self, step->node);
       break;

@@ -117,8 +117,6 @@ read_station (const Parser *self, const char *word)
 static gboolean
 read_argument (const Parser *self, char type, const char *word)
 {
-  GError *error = NULL;
-
   switch (type)
     {
     case 'N':
@@ -131,7 +129,7 @@ read_argument (const Parser *self, char type, const char *word)
       return g_str_equal (word, "1") || g_str_equal (word, "2")
              || reject_word (self, word, "is neither 1 (this station) nor 2 (its network)");
     case 'D':
-      return duration_parse (word, &self->step->duration, &error) || reject_error (self, error);
+      return duration_read (self->commands, word, &self->step->duration);
     case 'E':
       return read_network (self, word);
     default:
