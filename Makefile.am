@@ -62,3 +62,4 @@ include apps/clearinghouse/Makefile.inc
 include apps/examples/Makefile.inc
 include apps/porel/Makefile.inc
 include tests/Makefile.inc
+include tests/bench/Makefile.inc

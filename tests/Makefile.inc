@@ -39,14 +39,3 @@ clean-local:
 check-local: stage
 	POREL_BUILD='$(abs_builddir)' POREL_EFFORT='$(EFFORT)' POREL_CFLAGS='$(SANITIZER_FLAGS)' \
 	  $(PYTHON) -B -m pytest $(PYTEST_FLAGS) $(srcdir)/tests
-
-# BENCH names some of tests/bench/bench_*.py, as in `make bench BENCH=peers`.
-BENCH = *
-
-.PHONY: bench
-bench: all
-	@for script in $(srcdir)/tests/bench/bench_$(BENCH).py; do \
-	  echo "== $${script##*/}"; \
-	  POREL_BUILD='$(abs_builddir)' PYTHONPATH='$(abs_srcdir)/tests:$(abs_srcdir)/tests/system' \
-	    $(PYTHON) -B "$$script" || exit; \
-	done

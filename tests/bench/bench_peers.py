@@ -1,0 +1,123 @@
+"""Runs the same traffic on porel, SimGrid and ns-3, in turns, and prints the ratios."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import BUILD, POREL
+
+HERE = BUILD / "tests/bench"
+ROUNDS = 5
+
+
+@dataclass
+class Case:
+    command: list[object]
+    messages: int
+
+    def run(self, *wrapper: str) -> tuple[float, str]:
+        """The whole command's seconds and its standard error, if every message arrived."""
+        words = [*wrapper, *map(str, self.command)]
+        start = time.perf_counter()
+        run = subprocess.run(words, capture_output=True, text=True, check=False)
+        seconds = time.perf_counter() - start
+        if run.returncode != 0 or self.arrived(run.stdout) != self.messages:
+            sys.exit(f"{' '.join(words)}: not every message arrived\n{run.stdout}{run.stderr}")
+        return seconds, run.stderr
+
+    def arrived(self, output: str) -> int:
+        ours = self.command[0] == POREL
+        return json.loads(output)["messages"] if ours else int(output.split()[0])
+
+    def memory(self) -> float:
+        """The most MiB resident."""
+        return int(self.run("/usr/bin/time", "-f%M")[1].split()[-1]) / 1024
+
+
+def total(workload: str, count: int, nodes: int) -> int:
+    return count if workload == "stream" else count * nodes
+
+
+def ours(folder: str, host: str, workload: str, count: int, nodes: int = 2) -> Case:
+    scenario = Path(folder, f"{workload}-{count}-{nodes}")
+    # A path is two lines, through the switch.
+    scenario.write_text(
+        "[network]\nrate = 2Mbit/s\ndelay = 2.5ms\n"
+        f"[process p]\nnode = 1..{nodes}\ncount = {nodes}\n"
+        f"command = '{HERE}/traffic' {workload} {count} {nodes}\n"
+    )
+    command = [POREL, "run", scenario, "--host", host, "--stats", "/dev/stdout"]
+    return Case(command, total(workload, count, nodes))
+
+
+def peer(name: str, workload: str, count: int, nodes: int = 2) -> Case:
+    more = [nodes] if nodes > 2 else []
+    return Case([HERE / f"peer-{name}", workload, count, *more], total(workload, count, nodes))
+
+
+def rates(*cases: Case, rounds: int = ROUNDS) -> list[float]:
+    """Median messages a second.  Taking turns spreads the machine's moods over all."""
+    times = zip(*([case.run()[0] for case in cases] for _ in range(rounds)))
+    return [case.messages / statistics.median(each) for case, each in zip(cases, times)]
+
+
+def show(what: str, figures: str, ratio: float, least: float = 0, most: float = 0) -> None:
+    met = ratio <= most if most else ratio >= least
+    target = f"at most {most}" if most else f"at least {least}"
+    print(f"{what}: {figures}; ratio {ratio:.2f}, target {target}; {'met' if met else 'MISSED'}")
+    sys.stdout.flush()
+
+
+def fibers_beside_simgrid(folder: str) -> None:
+    for *load, target in [
+        ("ping-pong", 100_000, 2, 2),
+        ("stream", 200_000, 2, 2),
+        ("ring", 100, 1000, 3),
+    ]:
+        we, they = rates(ours(folder, "fiber", *load), peer("simgrid", *load))
+        show(f"{load[0]}, fibers", f"{we:,.0f}/s, SimGrid {they:,.0f}/s", we / they, least=target)
+
+
+def processes_beside_peers(folder: str) -> None:
+    we, futex, ns3 = rates(
+        ours(folder, "process", "ping-pong", 50_000),
+        Case([HERE / "peer-futex", 100_000], 100_000),
+        peer("ns3", "ping-pong", 20_000),
+    )
+    for name, they, target in [("bare futex", futex, 0.6), ("ns-3", ns3, 3)]:
+        show("ping-pong, processes", f"{we:,.0f}/s, {name} {they:,.0f}/s", we / they, least=target)
+
+    tiny = [peer(name, "ping-pong", 5) for name in ("simgrid", "ns3")]
+    we, *they = (
+        10_000 / rate for rate in rates(ours(folder, "process", "ping-pong", 5), *tiny, rounds=31)
+    )
+    figures = f"{we:.1f} ms, SimGrid {they[0]:.1f} ms, ns-3 {they[1]:.1f} ms"
+    show("tiny run, processes", figures, we / min(they), most=0.25)
+
+
+def growth(folder: str) -> None:
+    small, large = rates(*(ours(folder, "fiber", "ring", 100, nodes) for nodes in (1000, 10_000)))
+    figures = f"{1e6 / large:.1f} us a message, ring of 1,000 {1e6 / small:.1f} us"
+    show("ring of 10,000, fibers", figures, small / large, most=2)
+
+    cases = [ours(folder, "fiber", "ping-pong", count) for count in (100_000, 1_000_000)]
+    few, many = (case.messages / rate for case, rate in zip(cases, rates(*cases, rounds=3)))
+    show("ten times the messages, time", f"{many:.2f} s, {few:.2f} s", many / few, most=11)
+    few, many = (min(case.memory() for _ in range(3)) for case in cases)
+    # Address randomisation alone moves the figure by a few pages.
+    show("ten times the messages, memory", f"{many:.1f} MiB, {few:.1f} MiB", many / few, most=1.05)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for part in (fibers_beside_simgrid, processes_beside_peers, growth):
+            part(folder)
+
+
+if __name__ == "__main__":
+    main()
