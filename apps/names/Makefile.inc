@@ -11,10 +11,10 @@ apps_names_libclient_la_LIBADD = apps/common/librpc-client.la
 
 lib_LTLIBRARIES += apps/names/libporel-names.la
 apps_names_libporel_names_la_SOURCES =
-apps_names_libporel_names_la_LIBADD = apps/names/libclient.la cs/libporel-cs-variant.la \
-	cs/libporel-cs.la $(GLIB_LIBS)
+apps_names_libporel_names_la_LIBADD = apps/names/libclient.la $(GLIB_LIBS)
+EXTRA_apps_names_libporel_names_la_DEPENDENCIES = cs/libporel-cs-variant.la
 apps_names_libporel_names_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 \
-	-export-symbols-regex '^names_'
+	$(SHARED_VARIANT) -export-symbols-regex '^names_'
 pkgconfig_DATA += apps/names/porel-names.pc
 EXTRA_DIST += apps/names/porel-names.pc.in
 
