@@ -1,5 +1,6 @@
 """The name server's primitives, with every return code, and its databases."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -212,6 +213,17 @@ def test_an_acknowledged_name_survives_crashes(tmp_path, station):
         UFES:1 VERNOME PUC/a -> 0 PUC:{station}
     """
     expect(tmp_path, TWO + script)
+
+
+@pytest.mark.parametrize("count", [1, 200])
+def test_a_lookup_takes_four_messages_however_many_names_there_are(tmp_path, count):
+    names = TWO + "".join(f"PUC:1 ADINOME PUC/{n} -> 0\n" for n in range(count)) + "WAIT 1min\n"
+    messages = []
+    for lookups in (0, 10):
+        script = names + "UFES:1 VERNOME PUC/0 -> 0 PUC:1\n" * lookups
+        expect(tmp_path, script, "--timeout=720h", "--stats", "stats.json")
+        messages.append(json.loads((tmp_path / "stats.json").read_text())["messages"])
+    assert messages[1] - messages[0] == 4 * 10
 
 
 def test_the_example_gives_one_trace_on_both_hosts(tmp_path):
