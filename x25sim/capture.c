@@ -153,7 +153,12 @@ record (X25Capture *self, const char dissector[4], const X25Event *event)
 static void
 on_frame (gpointer data, const X25Event *event)
 {
-  record (data, "lapb", event);
+  const X25Frame *frame = event->frame;
+
+  if (event->line->frame_modulo == 8 || !x25_frame_has_nr (frame->type))
+    record (data, "lapb", event);
+  else if (frame->type == X25_FRAME_I && !event->resent)
+    x25_capture_packet (data, event->line, event->end, event->time, frame->info, frame->size);
 }
 
 void

@@ -13,7 +13,8 @@ X25Capture *x25_capture_new (X25CaptureWrite write, gpointer data);
 void x25_capture_free (X25Capture *self);
 
 /* Records every frame as it is sent, on present and future lines.  The capture must last as long
- * as the network runs. */
+ * as the network runs.  Wireshark misreads numbered frames of modulo 128, so in their place such a
+ * line shows each packet once. */
 void x25_capture_attach (X25Capture *self, X25Network *network);
 
 /* Records a packet that travels without LAPB, as over XOT.  Only the name and ordinal of @line

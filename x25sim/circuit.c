@@ -1,7 +1,5 @@
-/* One virtual call, as a DTE sees it (X.25 section 4; the timers are ISO 8208's). */
+/* The states of one virtual call, as a DTE sees it (X.25 section 4; the timers are ISO 8208's). */
 #include "x25sim/circuit.h"
-
-#define INVITATION_TO_CLEAR 0x01 /* interrupt data */
 
 typedef void (*Action) (Circuit *self, const X25Packet *packet, guint64 tag, SimTime now);
 
@@ -20,12 +18,6 @@ static const struct
   [CIRCUIT_CLEARING] = { "p6", "T23", 180, X25_DIAG_NONE },
 };
 
-static inline guint
-wrap (const Circuit *self, int number)
-{
-  return number & (self->modulo - 1);
-}
-
 static void
 report (const Circuit *self, X25Event event)
 {
@@ -34,26 +26,16 @@ report (const Circuit *self, X25Event event)
     self->dte->ops->report (self->dte->data, &event);
 }
 
-static void
-send_control (Circuit *self, X25Packet packet)
+void
+x25_circuit_send (Circuit *self, X25Packet packet)
 {
   packet.channel = self->channel;
   packet.modulo = self->modulo;
   x25_queue_push (&self->dte->control, x25_packet_encode (&packet, self->dte->pool));
 }
 
-static inline void
-stop_timer (Circuit *self)
-{
-  if (self->deadline == SIM_NEVER)
-    return;
-  self->deadline = SIM_NEVER;
-  if (--self->dte->timed == 0)
-    self->dte->check_at = SIM_NEVER;
-}
-
-static void
-start_timer (Circuit *self, SimTime now)
+void
+x25_circuit_start_timer (Circuit *self, SimTime now)
 {
   X25Dte *dte = self->dte;
 
@@ -63,8 +45,8 @@ start_timer (Circuit *self, SimTime now)
   dte->check_at = MIN (dte->check_at, self->deadline);
 }
 
-static void
-set_retirement (Circuit *self, Retirement retirement)
+void
+x25_circuit_set_retirement (Circuit *self, Retirement retirement)
 {
   self->dte->leaving += (retirement != RETIRE_NO) - (self->retirement != RETIRE_NO);
   self->retirement = retirement;
@@ -78,12 +60,13 @@ enter (Circuit *self, CircuitState state)
     report (self, (X25Event){ .kind = X25_EVENT_PACKET_STATE,
                               .from = states[self->state].name,
                               .to = states[state].name });
+  self->dte->calling += (state == CIRCUIT_CALLING) - (self->state == CIRCUIT_CALLING);
   self->dte->flowing += (state == CIRCUIT_FLOW) - (self->state == CIRCUIT_FLOW);
   self->state = state;
   self->vs = self->va = self->vr = self->told = 0;
   self->ack_due = self->peer_busy = FALSE;
-  set_retirement (self, state == CIRCUIT_CLEARING ? RETIRE_ASKED : RETIRE_NO);
-  stop_timer (self);
+  x25_circuit_set_retirement (self, state == CIRCUIT_CLEARING ? RETIRE_ASKED : RETIRE_NO);
+  x25_circuit_stop_timer (self);
   sim_link_remove (&self->turn);
   sim_link_remove (&self->hold);
   if (self->partial != NULL)
@@ -107,21 +90,9 @@ x25_circuit_new (X25Dte *dte, guint16 peer, guint channel, SimTime now)
     {
       x25_map_set (&dte->routes, peer, self);
       sim_list_append (&dte->waiting, &self->turn);
-      start_timer (self, now);
+      x25_circuit_start_timer (self, now);
     }
   return self;
-}
-
-/* The first NSDU has left, or never will. */
-static inline X25Buffer *
-finish_nsdu (Circuit *self)
-{
-  X25Buffer *nsdu = x25_queue_pop (&self->nsdus);
-
-  self->sent = 0;
-  if (self->nsdus.head == NULL)
-    self->dte->ops->user.ready (self->dte->data, self->peer);
-  return nsdu;
 }
 
 static void
@@ -130,12 +101,12 @@ stop_routing (Circuit *self)
   if (x25_map_get (&self->dte->routes, self->peer) == self)
     x25_map_remove (&self->dte->routes, self->peer);
   while (self->nsdus.head != NULL)
-    x25_pool_give (self->dte->pool, finish_nsdu (self));
+    x25_pool_give (self->dte->pool, x25_circuit_finish_nsdu (self));
 }
 
 /* Leaves the NSDUs that have not begun to a new call. */
-static void
-hand_over (Circuit *self, SimTime now)
+void
+x25_circuit_hand_over (Circuit *self, SimTime now)
 {
   if (self->nsdus.head == NULL || self->sent > 0)
     return;
@@ -168,18 +139,18 @@ x25_circuit_call (Circuit *self, guint channel, SimTime now)
   x25_map_set (&self->dte->channels.map, channel, self);
   x25_address_format (self->peer, call.called);
   x25_address_format (config->node, call.calling);
-  send_control (self, call);
+  x25_circuit_send (self, call);
   enter (self, CIRCUIT_CALLING);
-  start_timer (self, now);
+  x25_circuit_start_timer (self, now);
 }
 
-static void
-clear (Circuit *self, X25Diagnostic diagnostic, SimTime now)
+void
+x25_circuit_clear (Circuit *self, X25Diagnostic diagnostic, SimTime now)
 {
-  send_control (self, (X25Packet){ .type = X25_PACKET_CLEAR, .diagnostic = diagnostic });
+  x25_circuit_send (self, (X25Packet){ .type = X25_PACKET_CLEAR, .diagnostic = diagnostic });
   enter (self, CIRCUIT_CLEARING);
   stop_routing (self);
-  start_timer (self, now);
+  x25_circuit_start_timer (self, now);
 }
 
 static void
@@ -187,9 +158,9 @@ start_flow (Circuit *self, SimTime now)
 {
   enter (self, CIRCUIT_FLOW);
   if (self->sent > 0)
-    x25_pool_give (self->dte->pool, finish_nsdu (self));
+    x25_pool_give (self->dte->pool, x25_circuit_finish_nsdu (self));
   if (self->busy)
-    send_control (self, (X25Packet){ .type = X25_PACKET_RNR });
+    x25_circuit_send (self, (X25Packet){ .type = X25_PACKET_RNR });
   x25_circuit_update (self, now);
 }
 
@@ -212,7 +183,7 @@ adopt (Circuit *self, SimTime now)
   if (own->state == CIRCUIT_READY)
     x25_circuit_free (own);
   else
-    clear (own, X25_DIAG_COLLISION, now);
+    x25_circuit_clear (own, X25_DIAG_COLLISION, now);
 }
 
 static X25Diagnostic
@@ -236,13 +207,13 @@ on_call (Circuit *self, const X25Packet *packet, guint64 tag G_GNUC_UNUSED, SimT
 
   if (fault != X25_DIAG_NONE)
     {
-      clear (self, fault, now);
+      x25_circuit_clear (self, fault, now);
       return;
     }
   x25_terms_limit (accept.terms, config->packet_size, config->packet_window);
   self->out = accept.terms[X25_FROM_CALLED];
   self->in = accept.terms[X25_FROM_CALLING];
-  send_control (self, accept);
+  x25_circuit_send (self, accept);
   adopt (self, now);
   start_flow (self, now);
 }
@@ -277,10 +248,10 @@ on_clear (Circuit *self, const X25Packet *packet, guint64 tag G_GNUC_UNUSED, Sim
 {
   const gboolean calling = self->state == CIRCUIT_CALLING;
 
-  send_control (self, (X25Packet){ .type = X25_PACKET_CLEAR_CONFIRM });
+  x25_circuit_send (self, (X25Packet){ .type = X25_PACKET_CLEAR_CONFIRM });
   /* After a collision, it may be the other call that is being cleared. */
   if (self->retirement != RETIRE_NO || (calling && self->collided))
-    hand_over (self, now);
+    x25_circuit_hand_over (self, now);
   else if (calling && packet->cause == X25_CLEAR_NOT_OBTAINABLE)
     self->dte->ops->user.unobtainable (self->dte->data, self->peer);
   x25_circuit_free (self);
@@ -296,18 +267,19 @@ on_cleared (Circuit *self, const X25Packet *packet G_GNUC_UNUSED, guint64 tag G_
 static void
 on_misplaced (Circuit *self, const X25Packet *packet, guint64 tag G_GNUC_UNUSED, SimTime now)
 {
-  clear (self, packet->type == X25_PACKET_INVALID ? packet->diagnostic : states[self->state].wrong,
-         now);
+  x25_circuit_clear (
+      self, packet->type == X25_PACKET_INVALID ? packet->diagnostic : states[self->state].wrong,
+      now);
 }
 
-/* Resets and interrupts. */
+/* Resets. */
 
-static void
-reset (Circuit *self, X25Diagnostic diagnostic, SimTime now)
+void
+x25_circuit_reset (Circuit *self, X25Diagnostic diagnostic, SimTime now)
 {
-  send_control (self, (X25Packet){ .type = X25_PACKET_RESET, .diagnostic = diagnostic });
+  x25_circuit_send (self, (X25Packet){ .type = X25_PACKET_RESET, .diagnostic = diagnostic });
   enter (self, CIRCUIT_RESETTING);
-  start_timer (self, now);
+  x25_circuit_start_timer (self, now);
 }
 
 static void
@@ -315,243 +287,18 @@ on_reset (Circuit *self, const X25Packet *packet G_GNUC_UNUSED, guint64 tag G_GN
           SimTime now)
 {
   if (self->state == CIRCUIT_FLOW)
-    send_control (self, (X25Packet){ .type = X25_PACKET_RESET_CONFIRM });
+    x25_circuit_send (self, (X25Packet){ .type = X25_PACKET_RESET_CONFIRM });
   start_flow (self, now);
 }
 
 static void
 on_flow_error (Circuit *self, const X25Packet *packet, guint64 tag G_GNUC_UNUSED, SimTime now)
 {
-  reset (self,
-         packet->type == X25_PACKET_INVALID ? packet->diagnostic
-         : packet->type == X25_PACKET_REJ   ? X25_DIAG_REJ_NOT_SUBSCRIBED
-                                            : X25_DIAG_WRONG_IN_D1,
-         now);
-}
-
-static void
-on_interrupt (Circuit *self, const X25Packet *packet, guint64 tag G_GNUC_UNUSED, SimTime now)
-{
-  send_control (self, (X25Packet){ .type = X25_PACKET_INTERRUPT_CONFIRM });
-  if (packet->size == 1 && packet->data[0] == INVITATION_TO_CLEAR)
-    set_retirement (self, RETIRE_INVITED);
-  x25_circuit_update (self, now);
-}
-
-static void
-on_interrupt_confirm (Circuit *self, const X25Packet *packet G_GNUC_UNUSED,
-                      guint64 tag G_GNUC_UNUSED, SimTime now)
-{
-  if (self->retirement < RETIRE_ASKED)
-    reset (self, X25_DIAG_UNASKED_CONFIRMATION, now);
-}
-
-/* Data transfer. */
-
-static inline gboolean
-take_pr (Circuit *self, guint pr)
-{
-  if (wrap (self, pr - self->va) > wrap (self, self->vs - self->va))
-    return FALSE;
-  self->va = pr;
-  return TRUE;
-}
-
-static void
-on_flow_control (Circuit *self, const X25Packet *packet, guint64 tag G_GNUC_UNUSED, SimTime now)
-{
-  if (!take_pr (self, packet->pr))
-    {
-      reset (self, X25_DIAG_BAD_PR, now);
-      return;
-    }
-  self->peer_busy = packet->type == X25_PACKET_RNR;
-  x25_circuit_update (self, now);
-}
-
-static inline X25Diagnostic
-vet_data (Circuit *self, const X25Packet *packet)
-{
-  if (packet->ps != self->vr || wrap (self, self->vr - self->told) >= self->in.window)
-    return X25_DIAG_BAD_PS;
-  if (packet->size > self->in.size
-      || (self->partial != NULL && self->partial->size + packet->size > X25_MAX_NSDU))
-    return X25_DIAG_TOO_LONG;
-  return take_pr (self, packet->pr) ? X25_DIAG_NONE : X25_DIAG_BAD_PR;
-}
-
-static void
-reassemble (Circuit *self, const X25Packet *packet, guint64 tag)
-{
-  X25Dte *dte = self->dte;
-  X25Buffer *old = self->partial;
-
-  if (old == NULL)
-    self->partial = x25_pool_take (dte->pool, MAX (1200, 2 * packet->size), tag);
-  else if (x25_buffer_room (old) < packet->size)
-    {
-      self->partial = x25_pool_take (dte->pool, old->size + packet->size, tag);
-      x25_buffer_append (self->partial, x25_buffer_data (old), old->size);
-      x25_pool_give (dte->pool, old);
-    }
-  x25_buffer_append (self->partial, packet->data, packet->size);
-  if (packet->m)
-    return;
-  dte->ops->user.nsduin (dte->data, self->peer, x25_buffer_data (self->partial),
-                         self->partial->size, tag);
-  x25_pool_give (dte->pool, g_steal_pointer (&self->partial));
-}
-
-static void
-on_data (Circuit *self, const X25Packet *packet, guint64 tag, SimTime now)
-{
-  X25Dte *dte = self->dte;
-  const X25Diagnostic fault = vet_data (self, packet);
-  const gboolean whole = !packet->m && self->partial == NULL;
-
-  if (G_UNLIKELY (fault != X25_DIAG_NONE))
-    {
-      reset (self, fault, now);
-      return;
-    }
-  self->vr = wrap (self, self->vr + 1);
-  self->used = ++dte->uses;
-  if (G_UNLIKELY (self->retirement != RETIRE_NO))
-    stop_timer (self);
-
-  /* A short NSDU is likely to be answered, and the answer can carry the P(R). */
-  if (!whole || packet->size == self->in.size)
-    self->ack_due = TRUE;
-  else if (!sim_link_is_listed (&self->hold))
-    {
-      if (sim_list_is_empty (&dte->holding))
-        dte->ack_at = now + dte->config.ack_delay;
-      sim_list_append (&dte->holding, &self->hold);
-    }
-
-  if (whole)
-    dte->ops->user.nsduin (dte->data, self->peer, packet->data, packet->size, tag);
-  else
-    reassemble (self, packet, tag);
-  x25_circuit_update (self, now);
-}
-
-/* A circuit that is retiring still takes one NSDU if it has had none, or none might ever pass. */
-static inline gboolean
-has_data (const Circuit *self)
-{
-  return self->nsdus.head != NULL
-         && (self->retirement == RETIRE_NO || self->sent > 0 || !self->carried);
-}
-
-static inline gboolean
-can_send (const Circuit *self)
-{
-  return has_data (self) && !self->peer_busy && wrap (self, self->vs - self->va) < self->out.window;
-}
-
-static void
-go_on_retiring (Circuit *self, SimTime now)
-{
-  static const guint8 invitation = INVITATION_TO_CLEAR;
-
-  if (has_data (self) || self->va != self->vs)
-    return;
-  self->carried = TRUE;
-  if (self->retirement == RETIRE_WANTED)
-    {
-      send_control (self,
-                    (X25Packet){ .type = X25_PACKET_INTERRUPT, .data = &invitation, .size = 1 });
-      set_retirement (self, RETIRE_ASKED);
-    }
-  else if (self->retirement == RETIRE_INVITED)
-    {
-      hand_over (self, now);
-      clear (self, X25_DIAG_NONE, now);
-    }
-}
-
-void
-x25_circuit_update (Circuit *self, SimTime now)
-{
-  if (G_UNLIKELY (self->retirement != RETIRE_NO) && self->state == CIRCUIT_FLOW)
-    go_on_retiring (self, now);
-  if (self->state != CIRCUIT_FLOW)
-    return;
-
-  const gboolean sending = can_send (self);
-
-  if (!sending && (!self->ack_due || self->busy))
-    sim_link_remove (&self->turn);
-  else if (!sim_link_is_listed (&self->turn))
-    sim_list_append (&self->dte->sending, &self->turn);
-
-  if (sending || (self->nsdus.head == NULL && self->retirement == RETIRE_NO))
-    stop_timer (self);
-  else if (self->deadline == SIM_NEVER)
-    start_timer (self, now);
-}
-
-static inline X25Buffer *
-next_segment (Circuit *self, X25Packet *header)
-{
-  X25Buffer *nsdu = self->nsdus.head;
-
-  header->type = X25_PACKET_DATA;
-  header->ps = self->vs;
-  self->vs = wrap (self, self->vs + 1);
-  self->used = ++self->dte->uses;
-  self->carried = TRUE;
-  if (nsdu->size <= self->out.size)
-    return finish_nsdu (self);
-
-  const guint size = MIN (self->out.size, nsdu->size - self->sent);
-  X25Buffer *segment = x25_pool_take (self->dte->pool, size, nsdu->tag);
-
-  x25_buffer_append (segment, x25_buffer_data (nsdu) + self->sent, size);
-  self->sent += size;
-  header->m = self->sent < nsdu->size;
-  if (!header->m)
-    x25_pool_give (self->dte->pool, finish_nsdu (self));
-  return segment;
-}
-
-X25Buffer *
-x25_circuit_pull (Circuit *self, SimTime now)
-{
-  X25Packet header = { .type = X25_PACKET_RR, .channel = self->channel, .modulo = self->modulo };
-  X25Buffer *buffer
-      = can_send (self) ? next_segment (self, &header) : x25_pool_take (self->dte->pool, 0, 0);
-
-  if (!self->busy)
-    {
-      self->told = self->vr;
-      self->ack_due = FALSE;
-      sim_link_remove (&self->hold);
-    }
-  header.pr = self->told;
-  x25_packet_prepend (&header, buffer);
-  sim_link_remove (&self->turn);
-  x25_circuit_update (self, now);
-  return buffer;
-}
-
-void
-x25_circuit_set_busy (Circuit *self, gboolean busy)
-{
-  if (self->state == CIRCUIT_FLOW && busy != self->busy)
-    send_control (self, (X25Packet){ .type = busy ? X25_PACKET_RNR : X25_PACKET_RR,
-                                     .pr = self->told = self->vr });
-  self->busy = busy;
-}
-
-void
-x25_circuit_retire (Circuit *self, SimTime now)
-{
-  if (self->state != CIRCUIT_FLOW || self->retirement != RETIRE_NO)
-    return;
-  set_retirement (self, RETIRE_WANTED);
-  x25_circuit_update (self, now);
+  x25_circuit_reset (self,
+                     packet->type == X25_PACKET_INVALID ? packet->diagnostic
+                     : packet->type == X25_PACKET_REJ   ? X25_DIAG_REJ_NOT_SUBSCRIBED
+                                                        : X25_DIAG_WRONG_IN_D1,
+                     now);
 }
 
 #define WHILE_CONNECTED                                                                            \
@@ -568,10 +315,11 @@ static const Action transitions[CIRCUIT_N_STATES][X25_N_PACKET_TYPES] = {
                           [X25_PACKET_CLEAR] = on_clear, [X25_PACKET_CLEAR_CONFIRM] = on_misplaced,
                           X25_ON_FLOW_PACKETS (on_misplaced),
                           [X25_PACKET_INVALID] = on_misplaced },
-  [CIRCUIT_FLOW]      = { WHILE_CONNECTED, [X25_PACKET_DATA] = on_data,
-                          [X25_PACKET_RR] = on_flow_control, [X25_PACKET_RNR] = on_flow_control,
-                          [X25_PACKET_REJ] = on_flow_error, [X25_PACKET_INTERRUPT] = on_interrupt,
-                          [X25_PACKET_INTERRUPT_CONFIRM] = on_interrupt_confirm,
+  [CIRCUIT_FLOW]      = { WHILE_CONNECTED, [X25_PACKET_DATA] = x25_flow_on_data,
+                          [X25_PACKET_RR] = x25_flow_on_control,
+                          [X25_PACKET_RNR] = x25_flow_on_control, [X25_PACKET_REJ] = on_flow_error,
+                          [X25_PACKET_INTERRUPT] = x25_flow_on_interrupt,
+                          [X25_PACKET_INTERRUPT_CONFIRM] = x25_flow_on_confirm,
                           [X25_PACKET_RESET_CONFIRM] = on_flow_error,
                           [X25_PACKET_INVALID] = on_flow_error },
   [CIRCUIT_RESETTING] = { WHILE_CONNECTED, [X25_PACKET_RESET_CONFIRM] = on_reset },
@@ -613,13 +361,13 @@ x25_circuit_expire (Circuit *self, SimTime now)
 {
   report (self, (X25Event){ .kind = X25_EVENT_PACKET_TIMEOUT, .name = states[self->state].timer });
   if (self->state == CIRCUIT_FLOW)
-    reset (self, X25_DIAG_TIME_EXPIRED, now);
+    x25_circuit_reset (self, X25_DIAG_TIME_EXPIRED, now);
   else if (self->state == CIRCUIT_CALLING)
-    clear (self, X25_DIAG_CALL_EXPIRED, now);
+    x25_circuit_clear (self, X25_DIAG_CALL_EXPIRED, now);
   else if (self->state == CIRCUIT_RESETTING)
-    clear (self, X25_DIAG_RESET_EXPIRED, now);
+    x25_circuit_clear (self, X25_DIAG_RESET_EXPIRED, now);
   else if (self->state == CIRCUIT_CLEARING && !self->repeated++)
-    clear (self, X25_DIAG_TIME_EXPIRED, now);
+    x25_circuit_clear (self, X25_DIAG_TIME_EXPIRED, now);
   else
     x25_circuit_free (self);
 }

@@ -1,4 +1,5 @@
-/* What dte.c, which keeps a DTE's circuits, shares with circuit.c, which runs each one. */
+/* What dte.c, which keeps a DTE's circuits, shares with circuit.c and flow.c, which run each one.
+ */
 #pragma once
 
 #include "x25sim/dte.h"
@@ -6,6 +7,10 @@
 
 /* When a line's channels run out, so many circuits are retired at once. */
 #define X25_RETIRE_BATCH 64
+
+/* The most unanswered calls of one DTE, and on all trunks together.  A call holds channels while
+ * it waits for the next, so lines filled with nothing but calls could block each other for good. */
+#define X25_MAX_CALLS 2048
 
 /* For transition tables. */
 #define X25_ON_FLOW_PACKETS(action)                                                                \
@@ -69,6 +74,7 @@ struct X25Dte
   SimTime ack_at;
   SimTime check_at; /* no circuit's deadline is earlier */
   guint timed;      /* circuits with a deadline */
+  guint calling;    /* circuits in p2 */
   guint flowing;    /* circuits in d1 */
   guint leaving;    /* circuits on their way to free a channel */
   guint64 uses;
@@ -87,10 +93,48 @@ void x25_circuit_free (Circuit *self);
 
 void x25_circuit_call (Circuit *self, guint channel, SimTime now);
 void x25_circuit_receive (Circuit *self, const X25Packet *packet, guint64 tag, SimTime now);
-X25Buffer *x25_circuit_pull (Circuit *self, SimTime now);
 void x25_circuit_expire (Circuit *self, SimTime now);
+
+/* For flow.c. */
+void x25_circuit_send (Circuit *self, X25Packet packet);
+void x25_circuit_start_timer (Circuit *self, SimTime now);
+void x25_circuit_set_retirement (Circuit *self, Retirement retirement);
+void x25_circuit_hand_over (Circuit *self, SimTime now);
+void x25_circuit_clear (Circuit *self, X25Diagnostic diagnostic, SimTime now);
+void x25_circuit_reset (Circuit *self, X25Diagnostic diagnostic, SimTime now);
+
+static inline void
+x25_circuit_stop_timer (Circuit *self)
+{
+  if (self->deadline == SIM_NEVER)
+    return;
+  self->deadline = SIM_NEVER;
+  if (--self->dte->timed == 0)
+    self->dte->check_at = SIM_NEVER;
+}
+
+/* The first NSDU has left, or never will. */
+static inline X25Buffer *
+x25_circuit_finish_nsdu (Circuit *self)
+{
+  X25Buffer *nsdu = x25_queue_pop (&self->nsdus);
+
+  self->sent = 0;
+  if (self->nsdus.head == NULL)
+    self->dte->ops->user.ready (self->dte->data, self->peer);
+  return nsdu;
+}
+
+/* flow.c */
+X25Buffer *x25_circuit_pull (Circuit *self, SimTime now);
 void x25_circuit_set_busy (Circuit *self, gboolean busy);
 void x25_circuit_retire (Circuit *self, SimTime now);
 
 /* Brings its turn, its timer and its retirement up to date after any change. */
 void x25_circuit_update (Circuit *self, SimTime now);
+
+/* Cells of the transition table. */
+void x25_flow_on_data (Circuit *self, const X25Packet *packet, guint64 tag, SimTime now);
+void x25_flow_on_control (Circuit *self, const X25Packet *packet, guint64 tag, SimTime now);
+void x25_flow_on_interrupt (Circuit *self, const X25Packet *packet, guint64 tag, SimTime now);
+void x25_flow_on_confirm (Circuit *self, const X25Packet *packet, guint64 tag, SimTime now);

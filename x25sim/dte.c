@@ -70,7 +70,7 @@ static inline void
 share_channels (X25Dte *self, SimTime now)
 {
   while (G_UNLIKELY (!sim_list_is_empty (&self->waiting)) && self->online
-         && self->channels.map.count < X25_CHANNELS)
+         && self->channels.map.count < X25_CHANNELS && self->calling < X25_MAX_CALLS)
     x25_circuit_call (first_in (&self->waiting), x25_channels_find (&self->channels), now);
   if (G_UNLIKELY (self->channels.map.count == X25_CHANNELS) && self->leaving == 0
       && self->flowing > 0)

@@ -35,6 +35,7 @@ typedef struct
   gboolean trunk;
   guint16 node;            /* 0 for a trunk */
   const char *switches[2]; /* by end; NULL for a station */
+  guint frame_modulo;
 } X25LineInfo;
 
 /* Members that do not apply are zero.  The pointers last as long as the call. */

@@ -102,6 +102,9 @@ struct X25Network
   GPtrArray *lines;
   GPtrArray *failed; /* ports of trunks that are worth another try */
   GArray *observers;
+  guint calls;      /* on trunks, and not yet answered */
+  SimLink deferred; /* legs whose calls would be too many */
+  SimTimer admission;
   guint64 version; /* of the trunks and their states */
   double slowest;  /* the longest that one circuit can occupy a line, in microseconds */
   SimTime slack;   /* what queueing may add to the packet layer's timers */
@@ -168,6 +171,7 @@ void x25_station_arm (X25Station *self);
 
 /* switch.c.  The first takes @buffer, which @packet was decoded from. */
 void x25_switch_receive (X25Port *port, X25Packet *packet, X25Buffer *buffer, SimTime now);
+void x25_switch_admit_calls (gpointer network);
 void x25_switch_offer_calls (X25Port *port);
 void x25_switch_clear_circuits (X25Port *port);
 void x25_switch_refuse_calls (X25Port *port);

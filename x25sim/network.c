@@ -35,6 +35,8 @@ x25_network_new (SimClock *clock)
   X25Network *self = g_new0 (X25Network, 1);
 
   self->clock = clock;
+  sim_list_init (&self->deferred);
+  sim_timer_init (&self->admission, x25_switch_admit_calls, self);
   self->switches = g_ptr_array_new_with_free_func (switch_free);
   self->lines = g_ptr_array_new_with_free_func (line_free);
   self->failed = g_ptr_array_new ();
@@ -46,6 +48,7 @@ void
 x25_network_free (X25Network *self)
 {
   g_ptr_array_unref (self->lines);
+  sim_clock_set (self->clock, &self->admission, SIM_NEVER);
   g_ptr_array_unref (self->switches);
   g_ptr_array_unref (self->failed);
   g_array_unref (self->observers);
@@ -76,6 +79,7 @@ add_line (X25Network *self, const X25LineConfig *config, X25LineInfo info)
   line->info = info;
   line->info.ordinal = self->lines->len;
   x25_line_configure (line, config);
+  line->info.frame_modulo = line->lapb.modulo;
   x25_line_init_ports (line);
   g_ptr_array_add (self->lines, line);
   return line;

@@ -1,38 +1,10 @@
 /* Circuits through a switch.  Each is two legs, one on either line.  Calls, data and
  * acknowledgements pass from end to end, so a queue holds at most a window for each circuit;
  * clears and resets are confirmed line by line. */
-#include "x25sim/circuit.h"
-#include "x25sim/internal.h"
+#include "x25sim/leg.h"
 
 /* Both legs count modulo 128, whatever their lines do. */
 #define COUNT_MASK 127
-
-typedef enum
-{
-  LEG_READY, /* no circuit, or one that waits for a channel */
-  LEG_CALLING,
-  LEG_CALLED,
-  LEG_FLOW,
-  LEG_RESETTING,
-  LEG_CLEARING,
-  LEG_N_STATES
-} LegState;
-
-typedef struct Leg
-{
-  X25Port *port;
-  struct Leg *other;
-  guint64 used;
-  LegState state;
-  X25Terms in; /* what it may send us */
-  guint16 channel;
-  guint8 ps; /* the next it must send */
-  guint8 pr; /* the last it sent */
-  guint8 interrupting;
-  guint8 retiring;
-  X25Queue held; /* the call until it is answered, or packets until a reset is confirmed */
-  SimLink link;  /* in the port's `waiting` */
-} Leg;
 
 /* Returns whether it kept @buffer. */
 typedef gboolean (*Action) (Leg *self, X25Packet *packet, X25Buffer *buffer, SimTime now);
@@ -74,8 +46,22 @@ leg_new (X25Port *port, guint channel)
 }
 
 static void
+end_admission (Leg *self)
+{
+  X25Network *network = self->port->line->network;
+
+  self->admitted = FALSE;
+  network->calls--;
+  if (!sim_list_is_empty (&network->deferred))
+    sim_clock_set (network->clock, &network->admission, x25_port_now (self->port));
+}
+
+static void
 enter (Leg *self, LegState state)
 {
+  if (self->admitted)
+    end_admission (self);
+  sim_link_remove (&self->link);
   self->state = state;
   self->ps = self->pr = 0;
   self->interrupting = FALSE;
@@ -88,7 +74,6 @@ static void
 leg_free (Leg *self)
 {
   enter (self, LEG_READY);
-  sim_link_remove (&self->link);
   if (self->channel != 0)
     x25_channels_release (&self->port->legs, self->channel);
   g_free (self);
@@ -214,56 +199,6 @@ x25_switch_free_legs (X25Port *port)
 
 /* Calls. */
 
-/* Has the station at one end of the circuit retire it.  X.25 has no packet for this request,
- * which is a matter for the network's management. */
-static gboolean
-retire (const Leg *leg)
-{
-  while (leg != NULL && leg->state == LEG_FLOW && leg->port->line->info.trunk)
-    {
-      leg = x25_map_get (&x25_port_far (leg->port)->legs.map, leg->channel);
-      leg = leg != NULL ? leg->other : NULL;
-    }
-  if (leg == NULL || leg->state != LEG_FLOW)
-    return FALSE;
-
-  X25Port *port = x25_port_far (leg->port);
-
-  if (port->station->dte == NULL
-      || !x25_dte_retire (port->station->dte, leg->channel, x25_port_now (port)))
-    return FALSE;
-  x25_port_kick (port);
-  return TRUE;
-}
-
-static int
-compare_use (gconstpointer a, gconstpointer b)
-{
-  return (*(Leg *const *) a)->used < (*(Leg *const *) b)->used ? -1 : 1;
-}
-
-/* A station relieves its own line; a trunk has nobody else to do it. */
-static void
-relieve (X25Port *port)
-{
-  if (sim_list_is_empty (&port->waiting) || !port->line->info.trunk || port->retiring > 0)
-    return;
-
-  g_autoptr (GPtrArray) legs = x25_map_values (&port->legs.map);
-
-  for (guint i = legs->len; i-- > 0;)
-    if (((Leg *) legs->pdata[i])->state != LEG_FLOW)
-      g_ptr_array_remove_index_fast (legs, i);
-  g_ptr_array_sort (legs, compare_use);
-  for (guint i = 0; i < legs->len && port->retiring < X25_RETIRE_BATCH; i++)
-    {
-      Leg *leg = legs->pdata[i];
-
-      leg->retiring = retire (leg);
-      port->retiring += leg->retiring;
-    }
-}
-
 static void
 limit_to_line (X25Packet *call, const X25Port *port)
 {
@@ -295,7 +230,23 @@ x25_switch_offer_calls (X25Port *port)
     return;
   while (!sim_list_is_empty (&port->waiting) && port->legs.map.count < X25_CHANNELS)
     offer (SIM_LINK_OWNER (port->waiting.next, Leg, link), x25_channels_find (&port->legs));
-  relieve (port);
+  x25_switch_relieve (port);
+}
+
+/* A call that may not enter the trunks yet waits at its first switch. */
+static gboolean
+admit (Leg *self, X25Buffer *call)
+{
+  X25Network *network = self->port->line->network;
+
+  self->admitted = network->calls < X25_MAX_CALLS;
+  network->calls += self->admitted;
+  if (!self->admitted)
+    {
+      x25_queue_push (&self->held, call);
+      sim_list_append (&network->deferred, &self->link);
+    }
+  return self->admitted;
 }
 
 static gboolean
@@ -321,6 +272,8 @@ on_call (Leg *self, X25Packet *packet, X25Buffer *buffer, SimTime now G_GNUC_UNU
     return clear_both (self, X25_CLEAR_OUT_OF_ORDER, X25_DIAG_NONE);
 
   self->state = LEG_CALLING;
+  if (!line->info.trunk && port->line->info.trunk && !admit (self, buffer))
+    return TRUE;
   self->other = leg_new (port, 0);
   self->other->other = self;
   x25_queue_push (&self->other->held, buffer);
@@ -329,22 +282,51 @@ on_call (Leg *self, X25Packet *packet, X25Buffer *buffer, SimTime now G_GNUC_UNU
   return TRUE;
 }
 
-/* The DTE's call goes on (4.1.6).  Ours is not cancelled, but waits for another channel. */
-static gboolean
-on_collision (Leg *self, X25Packet *packet, X25Buffer *buffer, SimTime now)
+void
+x25_switch_admit_calls (gpointer data)
 {
-  X25Port *port = self->port;
+  X25Network *network = data;
 
-  if (port->end == 0)
-    return FALSE;
+  while (network->calls < X25_MAX_CALLS && !sim_list_is_empty (&network->deferred))
+    {
+      Leg *leg = SIM_LINK_OWNER (network->deferred.next, Leg, link);
+      X25Buffer *buffer = x25_queue_pop (&leg->held);
+      X25Packet call;
 
-  Leg *winner = leg_new (port, self->channel);
+      sim_link_remove (&leg->link);
+      x25_packet_decode (&call, x25_buffer_data (buffer), buffer->size);
+      if (!on_call (leg, &call, buffer, sim_clock_now (network->clock)))
+        x25_pool_give (&network->pool, buffer);
+    }
+}
+
+/* Has our call wait for another channel, and returns a new leg on this one. */
+static Leg *
+give_way (Leg *self)
+{
+  Leg *successor = leg_new (self->port, self->channel);
 
   self->channel = 0;
   self->state = LEG_READY;
-  sim_list_append (&port->waiting, &self->link);
-  x25_switch_offer_calls (port);
-  return on_call (winner, packet, buffer, now);
+  self->collided = FALSE;
+  sim_list_append (&self->port->waiting, &self->link);
+  x25_switch_offer_calls (self->port);
+  return successor;
+}
+
+/* The DTE's call goes on (4.1.6). */
+static gboolean
+on_collision (Leg *self, X25Packet *packet, X25Buffer *buffer, SimTime now)
+{
+  self->collided = self->port->end == 0;
+  return !self->collided && on_call (give_way (self), packet, buffer, now);
+}
+
+/* After a collision, it may be the other call that is being cleared. */
+static gboolean
+on_refusal (Leg *self, X25Packet *packet, X25Buffer *buffer, SimTime now)
+{
+  return on_clear (self->collided ? give_way (self) : self, packet, buffer, now);
 }
 
 /* The called end may lower what it was offered. */
@@ -495,9 +477,7 @@ on_interrupt (Leg *self, X25Packet *packet, X25Buffer *buffer G_GNUC_UNUSED, Sim
   return FALSE;
 }
 
-#define UNCONNECTED                                                                                \
-  X25_ON_FLOW_PACKETS (on_misplaced), [X25_PACKET_CLEAR] = on_clear,                               \
-                                      [X25_PACKET_INVALID] = on_misplaced
+#define UNCONNECTED X25_ON_FLOW_PACKETS (on_misplaced), [X25_PACKET_INVALID] = on_misplaced
 #define CONNECTED                                                                                  \
   [X25_PACKET_CALL] = on_misplaced, [X25_PACKET_ACCEPT] = on_misplaced,                            \
   [X25_PACKET_CLEAR] = on_clear, [X25_PACKET_CLEAR_CONFIRM] = on_misplaced
@@ -506,12 +486,13 @@ on_interrupt (Leg *self, X25Packet *packet, X25Buffer *buffer G_GNUC_UNUSED, Sim
 /* clang-format off */
 static const Action transitions[LEG_N_STATES][X25_N_PACKET_TYPES] = {
   [LEG_READY]     = { UNCONNECTED, [X25_PACKET_CALL] = on_call, [X25_PACKET_ACCEPT] = on_misplaced,
-                      [X25_PACKET_CLEAR_CONFIRM] = on_cleared },
+                      [X25_PACKET_CLEAR] = on_clear, [X25_PACKET_CLEAR_CONFIRM] = on_cleared },
   [LEG_CALLING]   = { UNCONNECTED, [X25_PACKET_CALL] = on_misplaced,
-                      [X25_PACKET_ACCEPT] = on_misplaced,
+                      [X25_PACKET_ACCEPT] = on_misplaced, [X25_PACKET_CLEAR] = on_clear,
                       [X25_PACKET_CLEAR_CONFIRM] = on_misplaced },
   [LEG_CALLED]    = { UNCONNECTED, [X25_PACKET_CALL] = on_collision,
-                      [X25_PACKET_ACCEPT] = on_accept, [X25_PACKET_CLEAR_CONFIRM] = on_misplaced },
+                      [X25_PACKET_ACCEPT] = on_accept, [X25_PACKET_CLEAR] = on_refusal,
+                      [X25_PACKET_CLEAR_CONFIRM] = on_misplaced },
   [LEG_FLOW]      = { CONNECTED, [X25_PACKET_DATA] = on_numbered, [X25_PACKET_RR] = on_numbered,
                       [X25_PACKET_RNR] = on_numbered, [X25_PACKET_REJ] = on_flow_error,
                       [X25_PACKET_INTERRUPT] = on_interrupt,
@@ -544,5 +525,5 @@ x25_switch_receive (X25Port *port, X25Packet *packet, X25Buffer *buffer, SimTime
     x25_pool_give (&port->line->network->pool, buffer);
   /* Circuits that could not be retired earlier may have come into use. */
   if (G_UNLIKELY (!sim_list_is_empty (&port->waiting)))
-    relieve (port);
+    x25_switch_relieve (port);
 }

@@ -83,10 +83,11 @@ x25_line_config_check (const X25LineConfig *config)
   return NULL;
 }
 
+/* Two packets that leave back to back arrive further apart with each line that they cross. */
 SimTime
 x25_line_ack_delay (const X25Line *self)
 {
-  return round_up (packet_time (&self->config, MIN (self->config.packet_size, 128)));
+  return round_up (2 * packet_time (&self->config, MIN (self->config.packet_size, 128)));
 }
 
 void
@@ -99,7 +100,7 @@ x25_line_configure (X25Line *self, const X25LineConfig *config)
   self->byte_ticks = MAX (1, byte_at_1_bit / config->rate);
   self->lapb = choose_lapb (config);
   /* Long enough for the answer from a station on a like line to carry the acknowledgement. */
-  self->lapb.t2 = 4 * config->delay + 8 * x25_line_ack_delay (self);
+  self->lapb.t2 = 4 * config->delay + 4 * x25_line_ack_delay (self);
   self->lapb.t1 = config->frame_t1 != 0 ? CLAMP (config->frame_t1, least, (SimTime) MAX_TIME)
                                         : least + self->lapb.t2 + G_TIME_SPAN_MILLISECOND;
   self->lapb.t2 = MIN (self->lapb.t2, self->lapb.t1 - least);
@@ -199,7 +200,8 @@ x25_network_transit (X25Network *self, guint16 from, guint16 to, gsize size, gui
   for (const X25Line *line = source->port->line; line != NULL; line = next_line (self, &at, goal))
     add_line (&path, line, size, (double) packets);
   if (size < path.size)
-    path.back += (double) x25_line_ack_delay (goal->port->line);
+    path.back
+        += MIN ((double) x25_line_ack_delay (goal->port->line), (path.window - 1) * path.pace + 2);
 
   const guint64 windows = (packets - 1) / path.window;
   const guint64 rest = (packets - 1) % path.window;
