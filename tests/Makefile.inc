@@ -14,7 +14,7 @@ tests_programs_large_actor_so_CPPFLAGS = $(AM_CPPFLAGS) -DLARGE_GLOBALS
 tests_programs_large_actor_so_LDFLAGS = $(MODULE_FLAGS)
 
 EXTRA_DIST += tests/conftest.py tests/harness.py tests/pubsub_model.py tests/pytest.ini \
-	tests/unit/test_check.py tests/bench tests/system
+	tests/unit/test_check.py tests/bench tests/model tests/system
 
 # EFFORT is quick, normal or full: how many seeds the tests take.
 EFFORT = normal

@@ -3,3 +3,6 @@ transport_libtransport_a_SOURCES = transport/types.h transport/event.h transport
 	transport/private.h transport/pdu.h transport/table.h transport/checksum.c transport/pdu.c \
 	transport/table.c transport/machine.c transport/record.c transport/service.c \
 	transport/outbox.c transport/stream.c transport/timers.c transport/transport.c
+
+check_PROGRAMS += tests/model/cells
+tests_model_cells_LDADD = transport/libtransport.a
