@@ -94,6 +94,12 @@ def test_the_winner_dies_midway(tmp_path, state, delay, won):
     assert winners(run) == [5, *won, 3]
 
 
+@pytest.mark.parametrize("rule", ["kill process=PUC:5 at=9s", "pause process=PUC:5 at=9s for=1h"])
+def test_an_snl_that_dies_or_hangs_on_a_live_node_is_replaced(tmp_path, rule):
+    script = "WAIT 10s\nPUC:2 VERNOME PUC/a -> 0 PUC:1\nPUC:2 VERNOME PUC/SNL -> 0 PUC:4"
+    assert winners(expect(tmp_path, FIVE + script, "--fault", rule)) == [5, 4]
+
+
 def test_a_winner_without_disk_space(tmp_path):
     script = """
         DISKFULL PUC:4

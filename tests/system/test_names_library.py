@@ -128,7 +128,7 @@ def test_what_cannot_be_a_name_gets_the_primitives_own_refusal(run):
 )
 def test_ports_are_freed_however_their_user_ends(tmp_path, run, job, fault, freed_on):
     run(job, *fault)
-    ports = [(note.event, note.node) for note in read_notes(tmp_path / "trace") if note.key == "port"]
+    ports = [(n.event, n.node) for n in read_notes(tmp_path / "trace") if n.key == "port"]
     assert ports[:2] == [("allocated", 3), ("allocated", 7)]
     assert ports[2:] == [("freed", node) for node in freed_on]
 

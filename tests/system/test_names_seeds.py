@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 from harness import effort, read_trace, select
-from snpuc import SECOND, TIMEOUT, Replay, check_assertions
+from snpuc import TIMEOUT, Replay, check_assertions
 
 PUC = [f"PUC:{number}" for number in range(1, 6)]
 HEADING = ["NETWORK PUC 5", "NETWORK UFES 2"]

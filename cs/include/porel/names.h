@@ -22,7 +22,8 @@ enum
   NAMES_OK = 0,
   /* Not in the paper: the station, or an SNL that the request needs, did not answer in time.  An
    * update may or may not have happened.  If it is the handle's next update too, it takes effect
-   * once, and the second call gives NAMES_OK if either did it. */
+   * once, and the second call gives NAMES_OK if either did it; but names_move gives
+   * NAMES_MOVE_NO_NAME if another process has removed the name since. */
   NAMES_UNAVAILABLE = 5
 };
 
