@@ -61,5 +61,6 @@ include apps/names/Makefile.inc
 include apps/clearinghouse/Makefile.inc
 include apps/examples/Makefile.inc
 include apps/porel/Makefile.inc
+include apps/view/Makefile.inc
 include tests/Makefile.inc
 include tests/bench/Makefile.inc

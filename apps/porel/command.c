@@ -22,6 +22,23 @@ command_die_of (int signal_number)
 }
 
 char *
+command_quote (const char *start, char *const words[])
+{
+  static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.,/=:+";
+  GString *line = g_string_new (start);
+
+  for (; *words != NULL; words++)
+    {
+      g_autofree char *quoted = g_shell_quote (*words);
+
+      g_string_append_printf (line, " %s",
+                              **words != '\0' && (*words)[strspn (*words, plain)] == '\0' ? *words
+                                                                                          : quoted);
+    }
+  return g_string_free (line, FALSE);
+}
+
+char *
 command_programs (void)
 {
   g_autofree char *self = g_file_read_link ("/proc/self/exe", NULL);

@@ -16,5 +16,8 @@ CommandStatus command_refuse (const GError *error);
 /* Ends the process by @signal_number, so that a shell's loop stops too. */
 G_GNUC_NORETURN void command_die_of (int signal_number);
 
+/* @start, and then @words as a shell would need them. */
+char *command_quote (const char *start, char *const words[]);
+
 /* The directory of the bundled programs: beside this one if it was moved or is not installed. */
 char *command_programs (void);

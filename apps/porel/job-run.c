@@ -1,5 +1,6 @@
 /* Running a Job once: the simulator, its consumers and its output files. */
 #include "apps/porel/job.h"
+#include "apps/porel/view.h"
 #include "cs/node/output.h"
 #include "cs/sim/error.h"
 #include "cs/sim/trace.h"
@@ -16,6 +17,7 @@ typedef enum
   FILE_STATS,
   FILE_FAULTS,
   FILE_PCAP,
+  FILE_REPORT,
   N_FILES
 } FileKind;
 
@@ -25,6 +27,8 @@ typedef struct
   Sim *sim;
   Faults *faults;
   Trace *trace;
+  Trace *report_trace;
+  FILE *report_events;
   X25Capture *capture;
   Output *files[N_FILES];
 } Run;
@@ -36,6 +40,8 @@ run_clear (Run *run)
   g_clear_pointer (&run->sim, sim_free);
   g_clear_pointer (&run->capture, x25_capture_free);
   g_clear_pointer (&run->trace, trace_free);
+  g_clear_pointer (&run->report_trace, trace_free);
+  g_clear_pointer (&run->report_events, fclose);
   g_clear_pointer (&run->scenario, scenario_free);
   for (int i = 0; i < N_FILES; i++)
     g_clear_pointer (&run->files[i], output_free);
@@ -71,7 +77,7 @@ open_files (const Job *job, Run *run, GError **error)
 {
   const char *const paths[N_FILES] = {
     [FILE_RESULTS] = job->output,     [FILE_TRACE] = job->trace, [FILE_STATS] = job->stats,
-    [FILE_FAULTS] = job->save_faults, [FILE_PCAP] = job->pcap,
+    [FILE_FAULTS] = job->save_faults, [FILE_PCAP] = job->pcap,   [FILE_REPORT] = job->report,
   };
 
   for (int i = 0; i < N_FILES; i++)
@@ -122,6 +128,15 @@ write_block (gpointer stream, const guint8 *bytes, gsize size)
   fwrite (bytes, 1, size, stream);
 }
 
+static Trace *
+start_trace (Sim *sim, FILE *stream)
+{
+  Trace *trace = trace_new (sim_feed (sim), stream);
+
+  x25_network_observe (sim_network (sim), X25_EVENTS_ALL, trace_observe_x25, trace);
+  return trace;
+}
+
 static gboolean
 prepare (const Job *job, Run *run, GError **error)
 {
@@ -147,9 +162,12 @@ prepare (const Job *job, Run *run, GError **error)
       x25_capture_attach (run->capture, sim_network (run->sim));
     }
   if (run->files[FILE_TRACE] != NULL)
+    run->trace = start_trace (run->sim, output_stream (run->files[FILE_TRACE]));
+  if (run->files[FILE_REPORT] != NULL)
     {
-      run->trace = trace_new (sim_feed (run->sim), output_stream (run->files[FILE_TRACE]));
-      x25_network_observe (sim_network (run->sim), X25_EVENTS_ALL, trace_observe_x25, run->trace);
+      if ((run->report_events = view_scratch (error)) == NULL)
+        return FALSE;
+      run->report_trace = start_trace (run->sim, run->report_events);
     }
   return TRUE;
 }
@@ -175,7 +193,7 @@ simulate (Run *run)
 
 /* One file that cannot be written does not cost the others. */
 static gboolean
-commit_files (Run *run, GError **error)
+commit_files (const Job *job, Run *run, GError **error)
 {
   const Outcome *outcome = sim_outcome (run->sim);
   gboolean good = TRUE;
@@ -191,7 +209,11 @@ commit_files (Run *run, GError **error)
   if (outcome->verdict != VERDICT_PASSED)
     g_clear_pointer (&run->files[FILE_RESULTS], output_free);
   for (int i = 0; i < N_FILES; i++)
-    if (run->files[i] != NULL && !output_commit (run->files[i], good ? error : NULL))
+    if (run->files[i] != NULL
+        && !((i != FILE_REPORT
+              || view_report (run->report_events, job->input, job->typed,
+                              output_stream (run->files[i]), good ? error : NULL))
+             && output_commit (run->files[i], good ? error : NULL)))
       good = FALSE;
   return good;
 }
@@ -211,7 +233,7 @@ job_run (const Job *self, const JobHooks *hooks, Outcome *outcome, GError **erro
     hooks->after (hooks->data, run.sim, run.faults);
   sim_finish (run.sim);
 
-  const gboolean written = commit_files (&run, error);
+  const gboolean written = commit_files (self, &run, error);
   *outcome = *sim_outcome (run.sim);
   outcome->cause = g_strdup (outcome->cause);
   outcome->detail = g_strdup (outcome->detail);

@@ -36,6 +36,7 @@ add_flags (Job *self, GOptionContext *context)
     FLAG ("keep", keep, "Keep the nodes' directories in DIR", "DIR"),
     FLAG ("trace", trace, "Write every event, as JSON Lines", "FILE"),
     FLAG ("stats", stats, "Write the verdict and counts, as JSON", "FILE"),
+    FLAG ("report", report, "Write the verdict, a chart and plots, as a web page", "FILE.html"),
     FLAG ("pcap", pcap, "Write every frame, as pcapng for Wireshark", "FILE"),
     FLAG ("debug", debug, "Start process NAME under gdb, with the watchdog off", "NAME"),
     { "output", 'o', 0, G_OPTION_ARG_FILENAME, &self->output,
@@ -64,6 +65,7 @@ parse_flags (Job *self, const char *usage, char *const argv[], const GOptionEntr
     G_OPTION_ENTRY_NULL,
   };
 
+  self->typed = command_quote (g_get_prgname (), argv + 1);
   summary[0] = g_ascii_toupper (summary[0]);
   g_option_context_set_summary (context, summary);
   add_flags (self, context);
@@ -238,6 +240,8 @@ job_free (Job *self)
   g_free (self->output);
   g_free (self->trace);
   g_free (self->stats);
+  g_free (self->report);
+  g_free (self->typed);
   g_clear_pointer (&self->keys, g_key_file_unref);
   g_free (self->directory);
   g_free (self->programs);

@@ -35,6 +35,8 @@ typedef struct
   char *output;
   char *trace;
   char *stats;
+  char *report;
+  char *typed; /* the command line, which a report shows */
 
   GKeyFile *keys;    /* the scenario, with the settings applied */
   FaultsFile *filed; /* what the faults files hold */

@@ -1,6 +1,7 @@
 /* porel: chooses the subcommand. */
 #include "apps/porel/build.h"
 #include "apps/porel/simulate.h"
+#include "apps/porel/view.h"
 
 #include <locale.h>
 
@@ -15,6 +16,8 @@ typedef struct
 
 /* The commands that are not one run of a workload. */
 static const Tool tools[] = {
+  { "chart", "TRACE", "draw a trace as a sequence chart: text, SVG or Mermaid", view_main },
+  { "report", "TRACE|CSV -o PAGE", "make a web page of a trace or a sweep", view_main },
   { "build", "SOURCE...", "compile a program, as a process and as a fiber", build_main },
   { 0 },
 };
@@ -66,7 +69,10 @@ main (int argc, char *argv[])
     setlocale (LC_CTYPE, "C.UTF-8");
 
   if (argc > 0 && strcmp (argv[0], "simulador") == 0)
-    return simulador_main (argv);
+    {
+      g_set_prgname (argv[0]);
+      return simulador_main (argv);
+    }
   if (argc < 2)
     {
       print_usage (stderr);

@@ -1,0 +1,26 @@
+pkglibexec_PROGRAMS += libexec/porel/porel-view
+
+libexec_porel_porel_view_SOURCES = apps/view/main.c apps/porel/command.c \
+	apps/view/assets.c apps/view/assets.h \
+	apps/view/input.c apps/view/input.h \
+	apps/view/event.c apps/view/event.h \
+	apps/view/recording.c apps/view/recording.h \
+	apps/view/chart.c apps/view/chart.h apps/view/builder.h \
+	apps/view/marks-calls.c apps/view/marks-lines.c apps/view/marks-pdus.c apps/view/marks-run.c \
+	apps/view/selection.c apps/view/selection.h \
+	apps/view/draw.h apps/view/draw-mermaid.c apps/view/draw-svg.c apps/view/draw-text.c \
+	apps/view/page.c apps/view/page.h apps/view/page-run.c apps/view/page-sweep.c
+nodist_libexec_porel_porel_view_SOURCES = apps/view/resources.c
+libexec_porel_porel_view_LDADD = cs/sim/libsim.a cs/node/libnode.a $(GIO_LIBS) -lm
+
+VIEW_ASSETS = web/chart.css web/run.html web/sweep.html
+
+EXTRA_DIST += $(addprefix apps/view/,$(VIEW_ASSETS))
+CLEANFILES += apps/view/resources.c apps/view/resources.xml
+
+apps/view/resources.c: $(addprefix apps/view/,$(VIEW_ASSETS) Makefile.inc)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	printf '<gresources><gresource prefix="/porel">%s</gresource></gresources>\n' \
+		'$(patsubst %,<file>%</file>,$(VIEW_ASSETS))' >apps/view/resources.xml && \
+	"$$($(PKG_CONFIG) --variable=glib_compile_resources gio-2.0)" --generate-source \
+		--sourcedir=$(srcdir)/apps/view --target=$@ apps/view/resources.xml
