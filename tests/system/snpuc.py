@@ -84,8 +84,11 @@ class Network:
         if note.cause == "elected":
             assert note.winner == note.number and note.ballot not in self.elected, note
             self.elected.add(note.ballot)
-        if note.state == "normal" and note.winner == note.number:
-            self.ready.add(note.ballot)
+
+    def recover(self, note):
+        winner = self.vectors[note.node]
+        assert (winner.state, winner.cause) == ("recovery", "elected"), note
+        self.ready.add(winner.ballot)
 
     def check_first(self, note):
         """Assertion 1, for the stations that have the same announcement as this one."""
@@ -94,7 +97,7 @@ class Network:
             assert note.winner == 0, note
             return
         assert note.ballot in self.elected, f"nobody won this: {note}"
-        assert note.state != "normal" or note.ballot in self.ready, f"before the winner: {note}"
+        assert note.state != "normal" or note.ballot in self.ready, f"before the BDR: {note}"
         group = [other for other in self.vectors.values() if other.ballot == note.ballot]
         for winner in (other for other in group if other.number == note.winner):
             allowed = {("recovery", 0), (winner.state, winner.snl)}
@@ -116,6 +119,8 @@ def check_assertions(notes):
             network = networks.setdefault(note.network, Network())
             network.enter(note)
             network.check_first(note)
+        elif note.key in ("CRIABDR", "RECBDR") and note.code == 0:
+            networks[note.network].recover(note)
         elif note.key == "crash":
             for network in networks.values():
                 network.vectors.pop(note.node, None)

@@ -47,12 +47,12 @@ def requests(chance, count):
             [
                 f"{anywhere} ADINOME {fresh}",
                 f"{anywhere} ADINOME {fresh}",
-                f"{anywhere} ADINOME {name}",
                 f"{holder} RETNOME {name}",
                 f"{holder} MUDNOME {fresh} {name}",
                 f"{anywhere} MUDENDE {name} {chance.choice(PUC)}",
                 f"{anywhere} VERNOME {name}",
-                f"UFES:1 VERNOME {name}",
+                f"UFES:1 VERNOME {chance.choice([name, *names])}",
+                f"{anywhere} ADINOME {chance.choice([name, *names])}",
             ]
         )
         answer(names, *request.split())
@@ -96,6 +96,8 @@ def check_names(run, storm):
     for line, given in zip(run.lines[:-6], run.answers):
         station, verb, *words = line.split(" -> ")[0].split()
         concerned = {word for word in words if "/" in word}
+        if verb == "CONEXAO" and not storm and words[1] not in unknown:
+            assert given[0] in ("045" if words[1] in names else "35"), line
         if verb == "CONEXAO" or (verb, given) in (("MUDENDE", ["2"]), ("VERNOME", ["5"])):
             continue
         if given == ["5"] or concerned & unknown:
