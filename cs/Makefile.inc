@@ -36,7 +36,10 @@ cs_node_libnode_a_SOURCES = cs/node/call.c cs/node/call.h cs/node/hints.c \
 	cs/node/spool.c cs/node/spool.h
 
 cs_sim_libsim_a_SOURCES = cs/sim/error.h cs/sim/world.h \
-	cs/sim/deadlock.c cs/sim/deadlock.h \
+	cs/sim/deadlock.h cs/sim/deadlock/departures.c cs/sim/deadlock/report.c \
+	cs/sim/deadlock/graph.c cs/sim/deadlock/graph.h \
+	cs/sim/deadlock/breaking.c cs/sim/deadlock/cycles.c \
+	cs/sim/deadlock/waits.c cs/sim/deadlock/waits.h \
 	cs/sim/feed.c cs/sim/feed.h \
 	cs/sim/json.c cs/sim/json.h \
 	cs/sim/node.c cs/sim/process.c cs/sim/programs.c cs/sim/topology.c \
@@ -61,3 +64,7 @@ SIM_LINK_FLAGS = $(AM_LDFLAGS) '-Wl,--export-dynamic-symbol=cs_*' \
 # In the order that a linker wants them.
 SIM_LIBS = cs/sim/faults/libfaults.a cs/sim/libsim.a cs/node/libnode.a session/libsession.a \
 	transport/libtransport.a x25sim/libx25sim.a $(CLIENT_LIBS) -lm
+
+check_PROGRAMS += tests/unit/test-graph
+tests_unit_test_graph_SOURCES = tests/unit/test-graph.c
+tests_unit_test_graph_LDADD = cs/sim/libsim.a $(UNIT_LIBS)

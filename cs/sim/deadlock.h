@@ -3,6 +3,13 @@
 
 #include "cs/sim/sim.h"
 
+/* How the last process of each name ended, to explain a wait for it. */
+typedef struct Departures Departures;
+
+/* Subscribes to @feed. */
+Departures *departures_new (Feed *feed);
+void departures_free (Departures *self);
+
 /* Tells the feed of every waiting process, and fails the run with @verdict: VERDICT_DEADLOCK, or
  * VERDICT_TIME_LIMIT. */
 void deadlock_report (Sim *sim, Verdict verdict);

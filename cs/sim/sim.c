@@ -87,6 +87,7 @@ sim_new (const Scenario *scenario, const SimOptions *options, GError **error)
     .last_turn = G_MAXUINT64,
   };
   self->network = x25_network_new (self->clock);
+  self->departures = departures_new (self->feed);
   allow_many_descriptors ();
   if (!open_host (self, error) || !check_programs (self, error)
       || (options->keep != NULL && sim_directories (self, error) == NULL))
@@ -111,6 +112,7 @@ sim_free (Sim *self)
   g_free (self->node_table);
   g_free (self->directories);
   outcome_clear (&self->outcome);
+  departures_free (self->departures);
   feed_free (self->feed);
   sim_clock_free (self->clock);
   g_free (self);

@@ -1,6 +1,7 @@
 /* What the files that make up a Sim share. */
 #pragma once
 
+#include "cs/sim/deadlock.h"
 #include "cs/sim/host/alarms.h"
 #include "cs/sim/host/host.h"
 #include "cs/sim/sim.h"
@@ -48,6 +49,7 @@ struct Sim
   SimOptions options;
   SimClock *clock;
   Feed *feed;
+  Departures *departures;
   Outcome outcome;
   SimFaultOps faults;
   gpointer faults_data;

@@ -1,0 +1,188 @@
+/* The waits in words and in the trace.  The words are cut short; the trace has every wait. */
+#include "cs/sim/deadlock/graph.h"
+#include "cs/sim/deadlock/waits.h"
+
+#define MOST_WAITERS 30
+#define MOST_TARGETS 8
+#define MOST_CYCLES 100
+#define MOST_NAMES 20
+
+static const struct
+{
+  const char *word;
+  const char *cause;
+} snags[] = {
+  [SNAG_ABSENT] = { "absent", "a process waits for one that does not exist" },
+  [SNAG_ENDED] = { "ended", "a process waits for one that has ended" },
+  [SNAG_MISMATCH] = { "mismatch", "the addresses of two CONNECTs do not match" },
+};
+
+static const Target *
+target_at (const Waiter *waiter, guint index)
+{
+  return &g_array_index (waiter->targets, Target, index);
+}
+
+static void
+tell (Sim *sim, const char *name, const Waiter *waiter, const FeedField *fields)
+{
+  feed_sim (sim_feed (sim), sim_clock_now (sim_clock (sim)),
+            &(FeedEvent){ FEED_RUN, name, waiter->identity->node, waiter->identity, fields });
+}
+
+static void
+tell_waits (Sim *sim, const Waiter *waiter)
+{
+  const FeedField primitive = { "primitive", port_op_name (waiter->wait.op), 0 };
+  const FeedField since = { "since", NULL, waiter->wait.since };
+
+  if (waiter->targets->len == 0)
+    tell (sim, "waits", waiter, (FeedField[]){ primitive, since, { 0 } });
+  for (guint i = 0; i < waiter->targets->len; i++)
+    {
+      const Target *target = target_at (waiter, i);
+      const char *why = snags[target->snag].word;
+
+      tell (sim, "waits", waiter,
+            (FeedField[]){ primitive,
+                           since,
+                           { "cno", NULL, target->cno },
+                           { "on", target->pname, 0 },
+                           { "on_node", NULL, target->node },
+                           { why != NULL ? "why" : NULL, why, 0 },
+                           { 0 } });
+    }
+}
+
+/* An idle server's loose ends explain nothing. */
+static Snag
+worst_snag (const Waiter *waiter)
+{
+  Snag worst = SNAG_NONE;
+
+  if (waiter->wait.op == WIRE_NEXT_EVENT && sim_process_is_service (waiter->process))
+    return worst;
+  for (guint i = 0; i < waiter->targets->len; i++)
+    worst = MAX (worst, target_at (waiter, i)->snag);
+  return worst;
+}
+
+static void
+write_waiter (GString *detail, const Waiter *waiter)
+{
+  const guint count = waiter->targets->len;
+
+  g_string_append_printf (detail, "%s on node %u ", waiter->identity->pname,
+                          waiter->identity->node);
+  if (!waiter->waits)
+    g_string_append (detail, waiter->stopped ? "is stopped by a fault rule" : "is ready to run");
+  else
+    g_string_append_printf (detail, "waits in %s", port_op_name (waiter->wait.op));
+  for (guint i = 0; i < MIN (count, MOST_TARGETS); i++)
+    {
+      const Target *target = target_at (waiter, i);
+
+      g_string_append_printf (detail, " %s %s on node %u", i == 0 ? "for" : "or", target->pname,
+                              target->node);
+      if (target->note != NULL)
+        g_string_append_printf (detail, ", %s%s", target->note, i + 1 < count ? "," : "");
+    }
+  if (count > MOST_TARGETS)
+    g_string_append_printf (detail, " or %u more", count - MOST_TARGETS);
+  g_string_append_c (detail, '\n');
+}
+
+/* Those with a snag come first, so that no crowd hides them.  Returns the worst. */
+static Snag
+write_waiters (GString *detail, const Waits *waits)
+{
+  Snag worst = SNAG_NONE;
+  guint written = 0;
+
+  for (int snag = SNAG_MISMATCH; snag >= SNAG_NONE; snag--)
+    for (guint i = 0; i < waits->waiters->len && written < MOST_WAITERS; i++)
+      if (worst_snag (waits_at (waits, i)) == (Snag) snag)
+        {
+          write_waiter (detail, waits_at (waits, i));
+          worst = MAX (worst, (Snag) snag);
+          written++;
+        }
+  if (written < waits->waiters->len)
+    g_string_append_printf (detail, "and %u more, whose waits are in the trace\n",
+                            waits->waiters->len - written);
+  return worst;
+}
+
+static void
+write_names (GString *detail, const Waits *waits, const GArray *indexes)
+{
+  for (guint i = 0; i < MIN (indexes->len, MOST_NAMES); i++)
+    g_string_append_printf (detail, "%s%s", i > 0 ? ", " : "",
+                            waits_at (waits, g_array_index (indexes, guint, i))->label);
+  if (indexes->len > MOST_NAMES)
+    g_string_append_printf (detail, " and %u more", indexes->len - MOST_NAMES);
+}
+
+static Graph *
+make_graph (const Waits *waits)
+{
+  g_autoptr (GArray) edges = g_array_new (FALSE, FALSE, sizeof (GraphEdge));
+
+  for (guint from = 0; from < waits->waiters->len; from++)
+    for (guint i = 0; i < waits_at (waits, from)->targets->len; i++)
+      {
+        const GraphEdge edge = { from, target_at (waits_at (waits, from), i)->waiter };
+
+        if (edge.to != WAIT_NOBODY)
+          g_array_append_val (edges, edge);
+      }
+  return graph_new (waits->waiters->len, edges);
+}
+
+/* Returns whether there are any. */
+static gboolean
+report_cycles (Sim *sim, GString *detail, const Waits *waits)
+{
+  g_autoptr (Graph) graph = make_graph (waits);
+  g_autoptr (GPtrArray) cycles = graph_cycles (graph, MOST_CYCLES + 1);
+  gboolean smallest;
+  g_autoptr (GArray) breaking = graph_breaking_set (graph, &smallest);
+
+  if (cycles->len == 0)
+    return FALSE;
+  for (guint i = 0; i < MIN (cycles->len, MOST_CYCLES); i++)
+    {
+      g_string_append (detail, "cycle {");
+      write_names (detail, waits, cycles->pdata[i]);
+      g_string_append (detail, "}\n");
+    }
+  if (cycles->len > MOST_CYCLES)
+    g_string_append_printf (detail, "and more cycles than these %d\n", MOST_CYCLES);
+  g_string_append (detail, "to break every cycle, remove ");
+  write_names (detail, waits, breaking);
+  g_string_append_printf (detail, " (a %s set)\n", smallest ? "smallest" : "minimal");
+  for (guint i = 0; i < breaking->len; i++)
+    tell (sim, "breaks-cycles", waits_at (waits, g_array_index (breaking, guint, i)), NULL);
+  return TRUE;
+}
+
+void
+deadlock_report (Sim *sim, Verdict verdict)
+{
+  g_autoptr (Waits) waits = waits_new (sim);
+  g_autoptr (GString) detail = g_string_new (NULL);
+  const Snag snag = write_waiters (detail, waits);
+  const char *cause = "every process waits, and nothing can wake one";
+
+  for (guint i = 0; i < waits->waiters->len; i++)
+    if (waits_at (waits, i)->waits)
+      tell_waits (sim, waits_at (waits, i));
+  /* At a time limit, a cycle may be only a message on its way. */
+  if (verdict == VERDICT_TIME_LIMIT)
+    cause = "processes were still running at [simulation] until";
+  else if (report_cycles (sim, detail, waits))
+    cause = "processes wait for each other in a cycle";
+  if (verdict == VERDICT_DEADLOCK && snag != SNAG_NONE)
+    cause = snags[snag].cause;
+  sim_fail (sim, verdict, cause, detail->str);
+}

@@ -1,0 +1,58 @@
+/* What each live process waits for, and why that does not come. */
+#pragma once
+
+#include "cs/sim/deadlock.h"
+
+/* The later, the more it explains. */
+typedef enum
+{
+  SNAG_NONE,
+  SNAG_ABSENT,  /* no process has had that name on that node */
+  SNAG_ENDED,   /* the one that had it has ended */
+  SNAG_MISMATCH /* it is connecting too, but the addresses differ */
+} Snag;
+
+#define WAIT_NOBODY G_MAXUINT
+
+/* One process that another waits for. */
+typedef struct
+{
+  guint16 node;
+  const char *pname;
+  guint waiter; /* its index among the Waiters, or WAIT_NOBODY if it is not alive */
+  CsCno cno;    /* of the one that waits */
+  Snag snag;
+  const char *note; /* continues a sentence that ends in its name; or NULL */
+} Target;
+
+typedef struct
+{
+  const SimProcess *process;
+  const FeedProcess *identity;
+  const char *label; /* its name, and its node if the name is not enough */
+  gboolean stopped;  /* by a fault rule */
+  gboolean waits;
+  PortWait wait;
+  GArray *targets; /* any one of which could end the wait */
+} Waiter;
+
+typedef struct
+{
+  GArray *waiters; /* all live processes, the services last */
+  GStringChunk *texts;
+} Waits;
+
+/* Holds until a process next runs. */
+Waits *waits_new (Sim *sim);
+void waits_free (Waits *self);
+
+static inline Waiter *
+waits_at (const Waits *self, guint index)
+{
+  return &g_array_index (self->waiters, Waiter, index);
+}
+
+/* departures.c: such as "exited at 2s"; NULL if no such process has ended. */
+char *departures_describe (const Departures *self, guint16 node, const char *pname);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Waits, waits_free)
