@@ -6,3 +6,5 @@ transport_libtransport_a_SOURCES = transport/types.h transport/event.h transport
 
 check_PROGRAMS += tests/model/cells
 tests_model_cells_LDADD = transport/libtransport.a
+
+dist_pkgdata_DATA += transport/porel-cs.lua
