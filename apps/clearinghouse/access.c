@@ -11,14 +11,15 @@
 
 typedef struct
 {
-  gint64 expires;      /* both little-endian */
+  gint64 expires;      /* all little-endian */
+  gint64 object;       /* a name may pass to another one in a conflict */
   gint64 password_set; /* the time of the password's cell */
 } TicketBody;
 
 char *
 random_token (void)
 {
-  guint64 first = unique_number ();
+  guint64 first = cs_random ();
 
   return g_strdup_printf ("%016" G_GINT64_MODIFIER "x%016" G_GINT64_MODIFIER "x", first,
                           (guint64) cs_random ());
@@ -111,8 +112,8 @@ ticket_issue (const Site *site, const Replica *replica, const Object *user, Span
   if (!password_matches (stored, password))
     return FALSE;
 
-  const TicketBody body
-      = { GINT64_TO_LE (clock_now (&site->clock) + TICKET_LIFE), GINT64_TO_LE (cell.time) };
+  const TicketBody body = { GINT64_TO_LE (clock_now (&site->clock) + TICKET_LIFE),
+                            GINT64_TO_LE (user->id), GINT64_TO_LE (cell.time) };
   g_autoptr (GString) text = g_string_new_len ((const char *) &body, sizeof body);
   g_string_append_printf (text, "%s@%s", user->local, replica->domain);
   sign (site, text->str, text->len, mac);
@@ -122,16 +123,17 @@ ticket_issue (const Site *site, const Replica *replica, const Object *user, Span
 }
 
 static gboolean
-still_has_password (const Replica *replica, const char *user, gint64 set)
+still_has_password (const Replica *replica, const char *user, const TicketBody *ticket)
 {
   Object object;
 
-  if (!object_find (replica, user, &object) || object.alias)
+  if (!object_find (replica, user, &object) || object.alias
+      || object.id != GINT64_FROM_LE (ticket->object))
     return FALSE;
 
   g_auto (Cell) cell = { .kind = CELL_PROPERTY, .object = object.id, .key = PROPERTY_PASSWORD };
   /* A replica that has yet to hear of a new password trusts the one that checked it. */
-  return cells_get (replica, &cell) && cell.time <= set;
+  return cells_get (replica, &cell) && cell.time <= GINT64_FROM_LE (ticket->password_set);
 }
 
 char *
@@ -153,7 +155,7 @@ ticket_verify (const Site *site, const Replica *replica, Span ticket)
 
   g_autofree char *user = g_strndup (text + sizeof body, size - sizeof body);
   if (g_str_equal (name_domain (user), replica->domain)
-      && !still_has_password (replica, user, GINT64_FROM_LE (body.password_set)))
+      && !still_has_password (replica, user, &body))
     return NULL;
   return g_steal_pointer (&user);
 }

@@ -8,7 +8,7 @@
 #define SCAN_STEP 64
 
 static const StoreFormat format = {
-  .kind = "Clearinghouse",
+  .kind = "Clearinghouse database",
   .application_id = 0x50434c48, /* "PCLH" */
   .version = 1,
   .schema = "CREATE TABLE server (incarnation INTEGER NOT NULL, secret TEXT NOT NULL);"

@@ -8,6 +8,7 @@ ch_open (uint16_t node)
   ChClient *self = g_new0 (ChClient, 1);
 
   self->router = router_new (node);
+  self->greeted = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   self->timeout = DEFAULT_TIMEOUT;
   return self;
 }
@@ -19,6 +20,7 @@ ch_close (ChClient *client)
     return;
   ch_logout (client);
   router_free (client->router);
+  g_hash_table_unref (client->greeted);
   g_free (client->reason);
   g_free (client);
 }
@@ -128,6 +130,27 @@ send_signed (ChClient *self, guint16 node, Request *request, CsTime deadline, Re
   return router_send (self->router, request, node, deadline, reply);
 }
 
+/* Servers take an update for a repeat if they have its client's id and serial.  So the id is drawn
+ * from a time after all that the domain holds, even from an earlier run. */
+static ChStatus
+greet (ChClient *self, guint16 node, const Request *update, CsTime deadline, Reply *reply)
+{
+  const char *domain = request_domain (update);
+  const Request question = update->op == OP_FOUND ? (Request){ .op = OP_STATUS }
+                                                  : (Request){ OP_READY, .name = domain };
+
+  if (g_hash_table_contains (self->greeted, domain))
+    return CH_OK;
+
+  ChStatus status = public_status (router_send (self->router, &question, node, deadline, reply));
+  if (status == CH_OK)
+    {
+      g_hash_table_add (self->greeted, g_strdup (domain));
+      self->id = unique_number (router_clock (self->router));
+    }
+  return status;
+}
+
 ChStatus
 client_request_at (ChClient *self, guint16 node, Request request, Reply *reply)
 {
@@ -138,8 +161,10 @@ client_request_at (ChClient *self, guint16 node, Request request, Reply *reply)
     return CH_MALFORMED;
   if (op_is_update (request.op))
     {
-      if (self->id == 0)
-        self->id = unique_number ();
+      ChStatus greeting = greet (self, node, &request, deadline, reply);
+
+      if (greeting != CH_OK)
+        return greeting;
       request.client = self->id;
       request.serial = ++self->serial;
       request.time = clock_tick (router_clock (self->router));

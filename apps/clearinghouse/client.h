@@ -6,7 +6,8 @@
 struct ChClient
 {
   Router *router;
-  gint64 id; /* drawn at the first update */
+  GHashTable *greeted; /* the domains whose time it has heard */
+  gint64 id;           /* drawn again with each of them */
   gint64 serial;
   CsTime timeout;
   guint16 replica;

@@ -371,7 +371,7 @@ vigil_goes_on (Vigil *self, gint64 changes)
 static ChStatus
 enlist (ChClient *client, Request request)
 {
-  const Request ready = { OP_READY, .name = request.other };
+  const Request ready = { OP_READY, REQUEST_ONCE, .name = request.other };
   ChStatus status = client_perform (client, request);
   Vigil vigil = vigil_start (client);
   g_auto (Reply) reply;
@@ -390,7 +390,9 @@ static ChStatus
 enlist_for_organization (ChClient *client, Request request)
 {
   g_autofree char *local = name_local (request.name);
-  g_autofree char *name = name_join (local, ROOT_DOMAIN);
+  /* Organizations choose their servers' names alone, so each may have its "sd1". */
+  g_autofree char *name
+      = g_strdup_printf ("%s.%s@" ROOT_DOMAIN, local, name_domain (request.other));
   g_autofree char *registry = domain_parent (request.other);
 
   request.name = name;

@@ -291,10 +291,11 @@ clock_observe (Clock *self, gint64 time)
 }
 
 gint64
-unique_number (void)
+unique_number (const Clock *clock)
 {
-  /* The time sets a process apart from its earlier self, should their streams be the same. */
-  guint64 bits = cs_random () ^ ((guint64) cs_now () * G_GUINT64_CONSTANT (0x9e3779b97f4a7c15));
+  /* A run with the same seed on kept disks has the same stream; only the time sets it apart. */
+  guint64 bits
+      = cs_random () ^ ((guint64) clock_now (clock) * G_GUINT64_CONSTANT (0x9e3779b97f4a7c15));
 
   return (gint64) (bits >> 3) + (G_GINT64_CONSTANT (1) << 61);
 }

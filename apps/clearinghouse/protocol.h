@@ -45,10 +45,11 @@ typedef enum
 
 typedef enum
 {
-  REQUEST_DIRECT = 1 << 0,    /* this replica was chosen: do not refer to the first one */
-  REQUEST_ANY_COPY = 1 << 1,  /* a read that a server's own copy of a registry may answer */
-  REQUEST_REISSUED = 1 << 2,  /* after REPLY_REISSUE */
-  REQUEST_NEW_DOMAIN = 1 << 3 /* OP_ADD_SERVER: CH_EXISTS unless the domain is new */
+  REQUEST_DIRECT = 1 << 0,     /* this replica was chosen: do not refer to the first one */
+  REQUEST_ANY_COPY = 1 << 1,   /* a read that a server's own copy of a registry may answer */
+  REQUEST_REISSUED = 1 << 2,   /* after REPLY_REISSUE */
+  REQUEST_NEW_DOMAIN = 1 << 3, /* OP_ADD_SERVER: CH_EXISTS unless the domain is new */
+  REQUEST_ONCE = 1 << 4        /* a referral is an answer, though an unhelpful one */
 } RequestFlags;
 
 /* Statuses that the client library acts on itself. */
@@ -140,6 +141,6 @@ gint64 clock_tick (Clock *self);
 void clock_observe (Clock *self, gint64 time);
 
 /* A positive number that no other client, server or object has, but by remote chance. */
-gint64 unique_number (void);
+gint64 unique_number (const Clock *clock);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Reply, reply_clear)

@@ -182,28 +182,25 @@ op_lookup (Call *call)
                                 call->request->other, call->request->member));
 }
 
-static ChStatus
-list_objects (Call *call, const char *property, const char *except)
-{
-  return give_page (
-      call, store_rows (call->replica.store, "(s)",
-                        "SELECT local FROM binding b WHERE domain = ?1 AND local > ?2"
-                        " AND local = claim AND local != ?4"
-                        " AND (?3 = '' OR " HAS_PROPERTY ("?3") ") ORDER BY local" LIMIT,
-                        "(ssss)", call->replica.domain, call->request->member, property, except));
-}
+#define OBJECTS "SELECT local FROM binding b WHERE domain = ?1 AND local > ?2 AND local = claim"
 
 ChStatus
 op_list_objects (Call *call)
 {
-  return list_objects (call, "", "");
+  return give_page (call, store_rows (call->replica.store, "(s)", OBJECTS " ORDER BY local" LIMIT,
+                                      "(ss)", call->replica.domain, call->request->member));
 }
 
+/* The root is registered in itself, and PROPERTY_SERVERS in the registry of property names. */
 ChStatus
 op_list_domains (Call *call)
 {
-  return list_objects (call, PROPERTY_SERVERS,
-                       domain_is_root (call->replica.domain) ? REGISTRY : "");
+  return give_page (call, store_rows (call->replica.store, "(s)",
+                                      OBJECTS " AND local != ?3 AND object != ?4"
+                                              " AND " HAS_PROPERTY ("?5") " ORDER BY local" LIMIT,
+                                      "(sssis)", call->replica.domain, call->request->member,
+                                      domain_is_root (call->replica.domain) ? REGISTRY : "",
+                                      OBJECT_PROPERTY_REGISTRY, PROPERTY_SERVERS));
 }
 
 ChStatus

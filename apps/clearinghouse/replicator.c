@@ -11,16 +11,18 @@
 #define GREETING ""
 
 /* Arguments: the sender's time, its incarnation, the receiver's (0 only asks for its cursor), the
- * last serial covered, whether that is the last there is, whether the sender holds the domain in
- * full, the secret, the domain, and cells.
+ * cursor it last gave, the last serial covered, whether that is the last there is, whether the
+ * sender holds the domain in full, the secret, the domain, and cells.
  * Result: the receiver's time, its incarnation (0 refuses), and its cursor. */
-const RpcMethod push_method = { "push", "(xxxxbbss" CELLS_TYPE ")", "(xxx)", RPC_PATIENT };
+const RpcMethod push_method = { "push", "(xxxxxbbss" CELLS_TYPE ")", "(xxx)", RPC_PATIENT };
 
 /* One domain on its way to one peer. */
 typedef struct
 {
   char *domain;
   gint64 serial;   /* the peer has everything up to here; -1 until it has said */
+  gint64 cursor;   /* what it last said */
+  gint64 offered;  /* it cannot have heard of any later serial */
   gboolean behind; /* there may be more */
   gboolean untold; /* it has yet to hear that it has caught up */
   gboolean wanted; /* by the registries, as last read */
@@ -50,6 +52,7 @@ struct _Replicator
 };
 
 static void peer_pump (Peer *self);
+static void reincarnate (Replicator *self);
 
 static Feed *
 peer_feed (const Peer *self, const char *domain)
@@ -110,12 +113,19 @@ peer_pushed (const RpcReply *reply, gpointer data)
 
   clock_observe (&self->replicator->site->clock, time);
   self->backoff = 0;
+  if (cursor > feed->offered)
+    {
+      reincarnate (self->replicator);
+      return;
+    }
   if (g_str_equal (feed->domain, GREETING))
     feed->behind = feed->untold = FALSE;
+  else if (cursor < self->pushed)
+    feed->behind = feed->untold = TRUE;
   if (incarnation != self->incarnation)
     g_ptr_array_foreach (self->feeds, feed_restart, NULL);
   self->incarnation = incarnation;
-  feed->serial = feed->serial < 0 ? cursor : self->pushed;
+  feed->serial = feed->cursor = cursor;
   peer_pump (self);
 }
 
@@ -142,9 +152,10 @@ peer_prepare (Peer *self, Feed *feed)
           return NULL;
         }
       feed->untold = feed->behind;
+      feed->offered = MAX (feed->offered, self->pushed);
     }
-  return g_variant_new ("(xxxxbbss@" CELLS_TYPE ")", clock_now (&site->clock), site->incarnation,
-                        asking ? 0 : self->incarnation, self->pushed, !feed->behind,
+  return g_variant_new ("(xxxxxbbss@" CELLS_TYPE ")", clock_now (&site->clock), site->incarnation,
+                        asking ? 0 : self->incarnation, feed->cursor, self->pushed, !feed->behind,
                         site_holds (site, feed->domain), site->secret, feed->domain, cells);
 }
 
@@ -165,7 +176,7 @@ peer_pump (Peer *self)
     }
 }
 
-/* The peer has just started, so whatever was under way died with it. */
+/* One of the two has started afresh, so whatever was under way is void. */
 static void
 peer_restart (Peer *self)
 {
@@ -181,6 +192,17 @@ peer_restart (Peer *self)
   if (greeting != NULL)
     greeting->behind = FALSE;
   peer_pump (self);
+}
+
+/* A peer has had more of our changes than we hold, so the database is an older copy, whose serials
+ * would be taken for those.  As another peer, it sends and gets everything again. */
+static void
+reincarnate (Replicator *self)
+{
+  cs_log ("the database is older than its peers remember, so it is exchanged again in full");
+  site_reincarnate (self->site);
+  for (GTreeNode *n = g_tree_node_first (self->peers); n != NULL; n = g_tree_node_next (n))
+    peer_restart (g_tree_node_value (n));
 }
 
 /* Who gets what */
@@ -236,7 +258,8 @@ want_feed (Replicator *self, guint16 node, const char *domain, gboolean listed)
                     <= domain_depth (domain))
         place++;
       feed = g_new (Feed, 1);
-      *feed = (Feed){ g_strdup (domain), .serial = -1, .behind = TRUE, .untold = TRUE };
+      *feed = (Feed){ g_strdup (domain), .serial = -1, .behind = TRUE, .untold = TRUE,
+                      .offered = cells_head (&(Replica){ self->site->store, domain }) };
       g_ptr_array_insert (peer->feeds, place, feed);
     }
   feed->wanted = TRUE;
@@ -263,7 +286,8 @@ plan_domain (gpointer domain, gpointer value, gpointer data)
     {
       want_feeds (self, placement->nodes, ROOT_DOMAIN, TRUE);
       want_feeds (self, placement->nodes, parent, TRUE);
-      /* Or it would never learn that it was removed. */
+      /* Or it would never learn that it was removed, and would misdirect the clients it has. */
+      want_feeds (self, placement->former, ROOT_DOMAIN, FALSE);
       want_feeds (self, placement->former, parent, FALSE);
     }
   return FALSE;
@@ -360,7 +384,7 @@ replicator_changed (Replicator *self, const char *domain)
 
 typedef struct
 {
-  gint64 time, sender, receiver, serial;
+  gint64 time, sender, receiver, base, serial;
   gboolean complete, whole;
   const char *secret, *domain;
   GVariant *cells;
@@ -377,6 +401,7 @@ admit (Replicator *self, guint16 node, const Push *push)
   /* An unused server joins the first Clearinghouse that calls on it. */
   if (*site->secret == '\0')
     {
+      clock_observe (&site->clock, push->time);
       site_set_secret (site, push->secret);
       site_reload (site);
     }
@@ -420,34 +445,46 @@ apply (Replicator *self, guint16 node, const Push *push)
   return TRUE;
 }
 
+static gint64
+cursor_of (const Site *site, const Push *push)
+{
+  return store_integer (site->store, "SELECT serial FROM cursor WHERE domain = ? AND peer = ?",
+                        "(sx)", push->domain, push->sender);
+}
+
+static gboolean
+take (Replicator *self, guint16 node, const Push *push)
+{
+  Site *site = self->site;
+  Peer *peer = g_tree_lookup (self->peers, GUINT_TO_POINTER (node));
+  gboolean greeting = g_str_equal (push->domain, GREETING);
+
+  clock_observe (&site->clock, push->time);
+  /* A server that lost its database knew nobody to greet. */
+  if (peer != NULL && (greeting || (peer->incarnation != 0 && peer->incarnation != push->sender)))
+    {
+      peer->incarnation = push->sender;
+      peer_restart (peer);
+    }
+  /* Cells for another incarnation, or that would leave a gap, only earn the cursor. */
+  return greeting || push->receiver != site->incarnation || cursor_of (site, push) < push->base
+         || apply (self, node, push);
+}
+
 GVariant *
 replicator_receive (Replicator *self, guint16 node, GVariant *message)
 {
   Site *site = self->site;
-  Peer *peer = g_tree_lookup (self->peers, GUINT_TO_POINTER (node));
-  gint64 cursor = 0;
   Push push;
 
-  g_variant_get (message, "(xxxxbb&s&s@" CELLS_TYPE ")", &push.time, &push.sender, &push.receiver,
-                 &push.serial, &push.complete, &push.whole, &push.secret, &push.domain,
+  g_variant_get (message, "(xxxxxbb&s&s@" CELLS_TYPE ")", &push.time, &push.sender, &push.receiver,
+                 &push.base, &push.serial, &push.complete, &push.whole, &push.secret, &push.domain,
                  &push.cells);
-  g_autoptr (GVariant) cells = push.cells;
-  gboolean accepted = admit (self, node, &push);
+  gboolean accepted = admit (self, node, &push) && take (self, node, &push);
 
-  if (accepted)
-    {
-      clock_observe (&site->clock, push.time);
-      if (g_str_equal (push.domain, GREETING) && peer != NULL)
-        peer_restart (peer);
-      else if (push.receiver == site->incarnation && !g_str_equal (push.domain, GREETING))
-        accepted = apply (self, node, &push);
-      else
-        cursor
-            = store_integer (site->store, "SELECT serial FROM cursor WHERE domain = ? AND peer = ?",
-                             "(sx)", push.domain, push.sender);
-    }
+  g_variant_unref (push.cells);
   return g_variant_new ("(xxx)", clock_now (&site->clock), accepted ? site->incarnation : 0,
-                        cursor);
+                        accepted ? cursor_of (site, &push) : 0);
 }
 
 gint64
@@ -462,6 +499,7 @@ replicator_describe (const Replicator *self, Reply *reply)
   g_autofree char *fingerprint = site_fingerprint (self->site);
 
   g_string_assign (reply->data, fingerprint);
+  reply->time = clock_now (&self->site->clock);
   for (GTreeNode *n = g_tree_node_first (self->peers); n != NULL; n = g_tree_node_next (n))
     {
       const Peer *peer = g_tree_node_value (n);

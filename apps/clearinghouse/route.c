@@ -285,6 +285,7 @@ router_send (Router *self, const Request *request, guint16 node, CsTime deadline
               : ask (&trip, node, REQUEST_DIRECT) && reply->status != REPLY_REFERRAL)
         return reply->status;
     }
-  while ((request->op != OP_READY || silent->len > 0) && pause_before_retry (&pause, deadline));
+  while ((!(request->flags & REQUEST_ONCE) || silent->len > 0)
+         && pause_before_retry (&pause, deadline));
   return CH_UNAVAILABLE;
 }

@@ -16,7 +16,7 @@ void router_free (Router *self);
 Clock *router_clock (Router *self);
 
 /* Asks the right server or, unless @node is CH_ANY_NODE, that one alone, again and again until
- * @deadline; OP_READY only until it is heard.
+ * @deadline; with REQUEST_ONCE, only until it is heard.
  * Returns: the reply's status, which is no referral, or CH_UNAVAILABLE. */
 int router_send (Router *self, const Request *request, guint16 node, CsTime deadline, Reply *reply);
 

@@ -80,8 +80,12 @@ locate_unknown (const Site *site, const char *domain, Reply *reply)
   if (!site_holds (site, ROOT_DOMAIN))
     return REPLY_REFERRAL;
   if (parent == NULL || domain_is_registry (domain))
-    return CH_NO_ORGANIZATION;
-  if (site_serves (site, parent->domain))
+    {
+      if (!site_is_idle (site))
+        return CH_NO_ORGANIZATION;
+      parent = site_placement (site, ROOT_DOMAIN);
+    }
+  else if (site_serves (site, parent->domain))
     return CH_NO_DOMAIN;
   name_servers (reply, parent);
   return REPLY_REFERRAL;
@@ -101,7 +105,7 @@ locate (const Site *site, const Request *request, Reply *reply)
       && ((request->flags & REQUEST_DIRECT) || is_authority (site, domain)))
     return CH_OK;
   if ((request->flags & REQUEST_ANY_COPY) && !op_is_update (request->op)
-      && domain_is_registry (domain) && site_holds (site, domain))
+      && domain_is_registry (domain) && site_holds (site, domain) && !site_is_idle (site))
     return CH_OK;
   return REPLY_REFERRAL;
 }

@@ -63,8 +63,8 @@ load_registry (Site *self, const char *domain)
       = store_rows (self->store, "(sx)",
                     "SELECT local, b.object FROM binding b CROSS JOIN cell p WHERE b.domain = ?"
                     " AND local = claim AND p.domain = b.domain AND p.kind = 3"
-                    " AND p.object = b.object AND p.key = '" PROPERTY_SERVERS "'",
-                    "(s)", domain);
+                    " AND p.object = b.object AND p.key = '" PROPERTY_SERVERS "' AND b.object != ?",
+                    "(si)", domain, OBJECT_PROPERTY_REGISTRY);
   GVariantIter iter;
   const char *local;
   gint64 object;
@@ -130,7 +130,6 @@ site_open (const char *directory, guint16 node, GError **error)
   Site *self = g_new0 (Site, 1);
   self->store = store;
   self->node = node;
-  self->incarnation = unique_number ();
   self->secret = g_strdup ("");
   self->placements = g_tree_new_full (compare_text, NULL, NULL, placement_free);
   self->whole = g_tree_new_full (compare_text, NULL, g_free, NULL);
@@ -152,6 +151,7 @@ site_free (Site *self)
 void
 site_set_secret (Site *self, const char *secret)
 {
+  self->incarnation = unique_number (&self->clock);
   store_run (self->store, "INSERT INTO server VALUES (?, ?)", "(xs)", self->incarnation, secret);
 }
 
@@ -159,6 +159,15 @@ void
 site_set_whole (Site *self, const char *domain)
 {
   store_run (self->store, "INSERT OR IGNORE INTO replica VALUES (?, 0)", "(s)", domain);
+}
+
+void
+site_reincarnate (Site *self)
+{
+  self->incarnation = unique_number (&self->clock);
+  store_run (self->store, "UPDATE server SET incarnation = ?", "(x)", self->incarnation);
+  /* Peers have been skipping the cells that they had from the old one. */
+  store_run (self->store, "DELETE FROM cursor", NULL);
 }
 
 const Placement *
@@ -194,6 +203,15 @@ site_serves (const Site *self, const char *domain)
 
   return placement != NULL && nodes_find (placement->nodes, self->node) >= 0
          && site_holds (self, domain);
+}
+
+gboolean
+site_is_idle (const Site *self)
+{
+  for (GTreeNode *n = g_tree_node_first (self->whole); n != NULL; n = g_tree_node_next (n))
+    if (site_serves (self, g_tree_node_key (n)))
+      return FALSE;
+  return TRUE;
 }
 
 gboolean

@@ -35,6 +35,9 @@ void site_reload (Site *self);
 void site_set_secret (Site *self, const char *secret);
 void site_set_whole (Site *self, const char *domain);
 
+/* Makes this server and its peers strangers. */
+void site_reincarnate (Site *self);
+
 /* Returns: (nullable): valid until the next site_reload. */
 const Placement *site_placement (const Site *self, const char *domain);
 const Placement *site_parent_placement (const Site *self, const char *domain);
@@ -44,6 +47,9 @@ gboolean site_has_served (const Site *self, const char *domain);
 
 /* Whether it is listed for @domain, and holds it in full. */
 gboolean site_serves (const Site *self, const char *domain);
+
+/* Whether it serves no domain at all, and so may no longer be told of changes. */
+gboolean site_is_idle (const Site *self);
 
 /* Whether @user owns @domain, or one of the registries above it. */
 gboolean site_is_owner (const Site *self, const char *domain, const char *user);

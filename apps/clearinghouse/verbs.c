@@ -315,7 +315,8 @@ do_found (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
   ChStatus status = ch_found (client, args[0], node, args[2]);
   if (status == CH_MALFORMED)
     commands_reject (self->commands, "%s", ch_reason (client));
-  if (status == CH_OK || status == CH_UNAVAILABLE)
+  /* After CH_EXISTS, the file goes on with the Clearinghouse that --keep has kept. */
+  if (status == CH_OK || status == CH_EXISTS || status == CH_UNAVAILABLE)
     self->client = g_steal_pointer (&client);
   ch_close (client);
   return status == CH_MALFORMED ? REJECTED : status;

@@ -207,7 +207,8 @@ ChStatus ch_found (ChClient *client, const char *name, uint16_t node, const char
  * or an organization that is new is registered, with the user as its owner.
  *
  *   domain              name                    the server becomes
- *   D@O                 any@O@servidor          a domain server; if O is new, its server too
+ *   D@O                 any@O@servidor          a domain server; if O is new, also its server,
+ *                                               as any.O@servidor@servidor
  *   O@servidor          any@servidor@servidor   an organization server
  *   servidor@servidor   any@servidor@servidor   a replica of the central authority
  *
