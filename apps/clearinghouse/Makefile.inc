@@ -65,3 +65,10 @@ $(CLEARINGHOUSE_EXAMPLES): examples/%: apps/clearinghouse/%
 
 EXTRA_DIST += apps/clearinghouse/porel-clearinghouse.pc.in apps/clearinghouse/clearinghouse.txt \
 	apps/clearinghouse/directory.scenario
+
+check_PROGRAMS += tests/programs/clerk tests/programs/clerk.so tests/programs/patron
+tests_programs_clerk_LDADD = apps/clearinghouse/libclient.la $(CLIENT_LIBS)
+tests_programs_clerk_so_SOURCES = tests/programs/clerk.c
+tests_programs_clerk_so_LDADD = apps/clearinghouse/libclient.la $(GLIB_LIBS)
+tests_programs_clerk_so_LDFLAGS = $(MODULE_FLAGS)
+tests_programs_patron_LDADD = apps/clearinghouse/libclient.la $(CLIENT_LIBS)
