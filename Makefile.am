@@ -35,7 +35,17 @@ dist_pkgdata_DATA =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES = $(examples_DATA) $(pkgconfig_DATA)
-EXTRA_DIST = LICENSE README.md docs quickstart
+EXTRA_DIST = docs quickstart
+dist_doc_DATA = LICENSE README.md
+
+install-data-local:
+	cd $(srcdir) && find docs -type f | while read -r page; do \
+	  $(MKDIR_P) "$(DESTDIR)$(docdir)/$${page%/*}" && \
+	  $(INSTALL_DATA) "$$page" "$(DESTDIR)$(docdir)/$$page" || exit; \
+	done
+
+uninstall-local:
+	rm -rf "$(DESTDIR)$(docdir)/docs"
 
 # Not cp: a source tree may be read-only, and the copy must not be.
 COPY = $(AM_V_GEN)$(MKDIR_P) $(@D) && cat $< >$@

@@ -5,6 +5,7 @@ bin_porel_SOURCES = apps/porel/main.c apps/porel/workloads.c \
 	apps/porel/view.c apps/porel/view.h \
 	apps/porel/command.c apps/porel/command.h \
 	apps/porel/job.c apps/porel/job-run.c apps/porel/job.h \
+	apps/porel/new.c apps/porel/new.h \
 	apps/porel/simulate.c apps/porel/simulate.h
 bin_porel_LDFLAGS = $(SIM_LINK_FLAGS)
 bin_porel_LDADD = apps/pubsub/libplan.a \
@@ -14,3 +15,24 @@ bin_porel_LDADD = apps/pubsub/libplan.a \
 
 bin_simulador_SOURCES = apps/porel/simulador.c
 bin_simulador_LDADD = $(GLIB_LIBS)
+
+# What `porel new` copies.
+templatedir = $(pkglibexecdir)/template
+template_DATA = libexec/porel/template/client.c libexec/porel/template/server.c \
+	libexec/porel/template/project.scenario libexec/porel/template/project.mk
+libexec/porel/template/%: apps/porel/template/%
+	$(COPY)
+
+completiondir = $(datadir)/bash-completion/completions
+completion_DATA = apps/porel/completions/porel apps/porel/completions/simulador
+$(completion_DATA): apps/porel/completion.bash
+	$(COPY)
+
+man_MANS = apps/porel/porel.1
+dist_man_MANS += apps/porel/simulador.1
+apps/porel/porel.1: apps/porel/porel.1.in apps/porel/manual.sh bin/porel $(pkglibexec_PROGRAMS)
+	$(AM_V_GEN)$(SHELL) $(srcdir)/apps/porel/manual.sh bin/porel $< >$@.new && mv $@.new $@
+
+CLEANFILES += $(template_DATA) $(completion_DATA) $(man_MANS)
+EXTRA_DIST += apps/porel/template apps/porel/completion.bash apps/porel/manual.sh \
+	apps/porel/porel.1.in

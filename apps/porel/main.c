@@ -1,5 +1,6 @@
 /* porel: chooses the subcommand. */
 #include "apps/porel/build.h"
+#include "apps/porel/new.h"
 #include "apps/porel/simulate.h"
 #include "apps/porel/view.h"
 
@@ -18,6 +19,7 @@ typedef struct
 static const Tool tools[] = {
   { "chart", "TRACE", "draw a trace as a sequence chart: text, SVG or Mermaid", view_main },
   { "report", "TRACE|CSV -o PAGE", "make a web page of a trace or a sweep", view_main },
+  { "new", "DIR", "write a small project to start from", new_main },
   { "build", "SOURCE...", "compile a program, as a process and as a fiber", build_main },
   { 0 },
 };

@@ -72,7 +72,6 @@ const char *sim_directories (Sim *self, GError **error);
 const Scenario *sim_scenario (const Sim *self);
 SimClock *sim_clock (Sim *self);
 X25Network *sim_network (Sim *self);
-X25Network *sim_network (Sim *self);
 /* NULL if there is none. */
 X25Station *sim_station (Sim *self, guint16 node);
 X25Line *sim_trunk (Sim *self, const char *a, const char *b);

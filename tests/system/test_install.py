@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from harness import INSTALLED, SOURCE, execute, user_environment
+from harness import INSTALLED, POREL, SOURCE, execute, user_environment
 
 EXAMPLES = INSTALLED / "lib/porel/examples"
 HEADERS = sorted((INSTALLED / "include/porel").glob("*.h"))
@@ -99,3 +99,47 @@ def test_a_library_is_versioned_and_exports_just_its_header(library, tmp_path):
     assert exported == declared
     assert f"[{library.name}.0]" in shell(f"readelf -d '{library}'", tmp_path)
     assert "not found" not in shell(f"ldd '{library}'", tmp_path)
+
+
+def test_a_new_project_runs_and_is_never_overwritten(tmp_path):
+    assert "the total is 6" in shell("porel new 'my é'; make -C 'my é' run", tmp_path)
+    (tmp_path / "my é/client.c").unlink()
+    again = execute(POREL, "new", "my é", cwd=tmp_path)
+    assert again.returncode == 2 and "my é/server.c exists already" in again.stderr
+    assert not (tmp_path / "my é/client.c").exists()
+
+
+def test_a_new_project_finds_a_porel_that_is_not_on_the_path(tmp_path):
+    assert "the total is 6" in shell(f"'{POREL}' new .; PATH=/usr/bin:/bin make run", tmp_path)
+
+
+def test_the_manual_pages_have_every_command_and_flag(tmp_path):
+    def page(name):
+        path = INSTALLED / f"share/man/man1/{name}.1"
+        return shell(f"LC_ALL=C MANWIDTH=200 man --warnings -l '{path}' 2>&1", tmp_path)
+
+    porel = page("porel")
+    assert "warning" not in porel + page("simulador")
+    for command in re.findall(r"^  ([a-z]+) ", shell("porel --help", tmp_path), re.MULTILINE):
+        assert f"porel {command} " in porel
+        for flag in re.findall(r"--[a-z-]+", shell(f"porel {command} --help", tmp_path)):
+            assert flag in porel or flag.startswith("--help")
+
+
+@pytest.mark.parametrize(
+    "line, offered",
+    [
+        ("porel repl", ["replay"]),
+        ("porel replay x --or", ["--order"]),
+        ("porel run --host f", ["fiber"]),
+        ("porel run pi", []),
+        ("simulador --save", ["--save-faults"]),
+    ],
+)
+def test_completion(tmp_path, line, offered):
+    script = f"""
+        . '{INSTALLED}/share/bash-completion/completions/{line.split()[0]}'
+        COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+        _porel "${{COMP_WORDS[0]}}" "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"
+        echo "${{COMPREPLY[@]}}" """
+    assert shell(script, tmp_path).split() == offered

@@ -1,0 +1,107 @@
+#include "apps/porel/new.h"
+
+#include "cs/node/output.h"
+#include "cs/sim/error.h"
+
+#include <errno.h>
+
+static const struct
+{
+  const char *template;
+  const char *name;
+} files[] = {
+  { "client.c", "client.c" },
+  { "server.c", "server.c" },
+  { "project.scenario", "project.scenario" },
+  { "project.mk", "Makefile" },
+};
+
+/* The word that runs this porel in a Makefile, also if it is not on PATH. */
+static char *
+name_for_make (void)
+{
+  g_autofree char *self = g_file_read_link ("/proc/self/exe", NULL);
+  g_autofree char *found = g_find_program_in_path ("porel");
+  g_autofree char *real = found != NULL ? realpath (found, NULL) : NULL;
+
+  if (self == NULL || g_strcmp0 (self, real) == 0)
+    return g_strdup ("porel");
+  GString *word = g_string_new (NULL);
+  g_autofree char *quoted = g_shell_quote (self);
+  g_string_assign (word, quoted);
+  g_string_replace (word, "$", "$$", 0);
+  g_string_replace (word, "#", "\\#", 0);
+  return g_string_free (word, FALSE);
+}
+
+static gboolean
+copy_template (const char *template, const char *path, GError **error)
+{
+  g_autofree char *programs = command_programs ();
+  g_autofree char *source = g_build_filename (programs, "template", template, NULL);
+  g_autofree char *porel = name_for_make ();
+  g_autofree char *contents = NULL;
+  g_autoptr (Output) output = NULL;
+
+  if (!g_file_get_contents (source, &contents, NULL, error)
+      || (output = output_open (path, error)) == NULL)
+    return FALSE;
+  g_autoptr (GString) text = g_string_new (contents);
+  g_string_replace (text, "@POREL@", porel, 0);
+  fputs (text->str, output_stream (output));
+  return output_commit (output, error);
+}
+
+static gboolean
+write_project (const char *directory, GError **error)
+{
+  g_autoptr (GPtrArray) paths = g_ptr_array_new_with_free_func (g_free);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (files); i++)
+    {
+      char *path = g_build_filename (directory, files[i].name, NULL);
+
+      g_ptr_array_add (paths, path);
+      if (g_file_test (path, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK))
+        return SIM_REFUSE (error, "%s exists already; nothing was written", path);
+    }
+  if (g_mkdir_with_parents (directory, 0777) != 0)
+    return SIM_REFUSE (error, "cannot make %s: %s", directory, g_strerror (errno));
+  for (gsize i = 0; i < G_N_ELEMENTS (files); i++)
+    if (!copy_template (files[i].template, paths->pdata[i], error))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+start_project (char *argv[], GError **error)
+{
+  g_autoptr (GOptionContext) context = g_option_context_new ("DIR");
+  g_auto (GStrv) words = g_strdupv (argv);
+
+  g_option_context_set_summary (
+      context, "Write a client, a server, their scenario and a Makefile into DIR.");
+  if (!g_option_context_parse_strv (context, &words, error))
+    return FALSE;
+  if (g_strv_length (words) != 2 || words[1][0] == '\0')
+    return SIM_REFUSE (error, "usage: porel new DIR");
+  if (!write_project (words[1], error))
+    return FALSE;
+  g_autofree char *quoted = g_shell_quote (words[1]);
+  fprintf (stderr,
+           "porel: wrote a client, a server and their scenario.  Next:\n"
+           "  cd %s\n"
+           "  make run      one run, losing 10%% of PDUs\n"
+           "  make sweep    200 seeds\n"
+           "  make report   the run as a page, run.html\n",
+           quoted);
+  return TRUE;
+}
+
+CommandStatus
+new_main (char *argv[])
+{
+  g_autoptr (GError) error = NULL;
+
+  return start_project (argv, &error) ? COMMAND_PASSED : command_refuse (error);
+}

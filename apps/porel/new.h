@@ -1,0 +1,6 @@
+/* porel new: starts a project. */
+#pragma once
+
+#include "apps/porel/command.h"
+
+CommandStatus new_main (char *argv[]);
