@@ -71,6 +71,7 @@ include apps/names/Makefile.inc
 include apps/clearinghouse/Makefile.inc
 include apps/examples/Makefile.inc
 include apps/porel/Makefile.inc
+include apps/porel/hunt/Makefile.inc
 include apps/view/Makefile.inc
 include tests/Makefile.inc
 include tests/bench/Makefile.inc

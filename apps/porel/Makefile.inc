@@ -6,6 +6,8 @@ bin_porel_SOURCES = apps/porel/main.c apps/porel/workloads.c \
 	apps/porel/command.c apps/porel/command.h \
 	apps/porel/job.c apps/porel/job-run.c apps/porel/job.h \
 	apps/porel/new.c apps/porel/new.h \
+	apps/porel/referee.c apps/porel/referee.h \
+	apps/porel/scratch.c apps/porel/scratch.h \
 	apps/porel/simulate.c apps/porel/simulate.h
 bin_porel_LDFLAGS = $(SIM_LINK_FLAGS)
 bin_porel_LDADD = apps/pubsub/libplan.a \

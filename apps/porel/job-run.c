@@ -4,6 +4,7 @@
 #include "cs/node/output.h"
 #include "cs/sim/error.h"
 #include "cs/sim/trace.h"
+#include "cs/sim/units.h"
 #include "x25sim/capture.h"
 
 #include <fcntl.h>
@@ -30,6 +31,7 @@ typedef struct
   Trace *report_trace;
   FILE *report_events;
   X25Capture *capture;
+  Referee *referee;
   Output *files[N_FILES];
 } Run;
 
@@ -38,6 +40,7 @@ run_clear (Run *run)
 {
   g_clear_pointer (&run->faults, faults_free);
   g_clear_pointer (&run->sim, sim_free);
+  g_clear_pointer (&run->referee, referee_free);
   g_clear_pointer (&run->capture, x25_capture_free);
   g_clear_pointer (&run->trace, trace_free);
   g_clear_pointer (&run->report_trace, trace_free);
@@ -49,8 +52,8 @@ run_clear (Run *run)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Run, run_clear)
 
-static gboolean
-same_file (const char *first, const char *second)
+gboolean
+job_same_file (const char *first, const char *second)
 {
   struct stat a;
   struct stat b;
@@ -66,9 +69,16 @@ static gboolean
 is_faults_file (const Job *job, const char *path)
 {
   for (GStrv file = job->faults_files; file != NULL && *file != NULL; file++)
-    if (same_file (path, *file))
+    if (job_same_file (path, *file))
       return TRUE;
   return FALSE;
+}
+
+gboolean
+job_spares_input (const Job *self, const char *path, GError **error)
+{
+  return path == NULL || !(job_same_file (path, self->input) || is_faults_file (self, path))
+         || SIM_REFUSE (error, "cannot write %s: it is the input", path);
 }
 
 /* Before the run, so that no run is wasted on a file that cannot be written. */
@@ -84,10 +94,11 @@ open_files (const Job *job, Run *run, GError **error)
     {
       if (paths[i] == NULL)
         continue;
-      if (same_file (paths[i], job->input) || (i != FILE_FAULTS && is_faults_file (job, paths[i])))
+      if (job_same_file (paths[i], job->input)
+          || (i != FILE_FAULTS && is_faults_file (job, paths[i])))
         return SIM_REFUSE (error, "cannot write %s: it is the input", paths[i]);
       for (int earlier = 0; earlier < i; earlier++)
-        if (paths[earlier] != NULL && same_file (paths[i], paths[earlier]))
+        if (paths[earlier] != NULL && job_same_file (paths[i], paths[earlier]))
           return SIM_REFUSE (error, "cannot write %s: two outputs name it", paths[i]);
       run->files[i] = output_open (paths[i], error);
       if (run->files[i] == NULL)
@@ -172,6 +183,26 @@ prepare (const Job *job, Run *run, GError **error)
   return TRUE;
 }
 
+static gboolean
+appoint_referee (const Job *job, const JobHooks *hooks, Run *run, GError **error)
+{
+  RefereeConfig config = { .reference = job->reference, .twin = job->twin };
+
+  if (job->max_steps != NULL
+      && !units_parse_count (job->max_steps, 1, G_MAXINT64, &config.max_steps, error))
+    {
+      g_prefix_error (error, "--max-steps: ");
+      return FALSE;
+    }
+  if (hooks != NULL)
+    {
+      config.recording = hooks->recording;
+      config.record_events = hooks->record_events;
+    }
+  run->referee = referee_new (run->sim, &config);
+  return TRUE;
+}
+
 /* The results are whatever the processes print. */
 static void
 simulate (Run *run)
@@ -182,7 +213,7 @@ simulate (Run *run)
   fflush (stdout);
   if (results != NULL)
     dup2 (fileno (output_stream (results)), STDOUT_FILENO);
-  sim_run (run->sim);
+  referee_run (run->referee);
   fflush (stdout);
   if (terminal >= 0)
     {
@@ -224,7 +255,7 @@ job_run (const Job *self, const JobHooks *hooks, Outcome *outcome, GError **erro
   g_auto (Run) run = { 0 };
 
   *outcome = (Outcome){ .verdict = VERDICT_PASSED };
-  if (!prepare (self, &run, error))
+  if (!prepare (self, &run, error) || !appoint_referee (self, hooks, &run, error))
     return FALSE;
   if (hooks != NULL && hooks->before != NULL)
     hooks->before (hooks->data, run.sim, run.faults);

@@ -39,6 +39,11 @@ add_flags (Job *self, GOptionContext *context)
     FLAG ("report", report, "Write the verdict, a chart and plots, as a web page", "FILE.html"),
     FLAG ("pcap", pcap, "Write every frame, as pcapng for Wireshark", "FILE"),
     FLAG ("debug", debug, "Start process NAME under gdb, with the watchdog off", "NAME"),
+    FLAG ("max-steps", max_steps, "Fail the run after N CS calls and PDUs", "N"),
+    { "check-output", 0, 0, G_OPTION_ARG_NONE, &self->check_output,
+      "Fail if the output differs from that of a run without faults", NULL },
+    { "check-determinism", 0, 0, G_OPTION_ARG_NONE, &self->check_determinism,
+      "Run twice, and name the first event that differs", NULL },
     { "output", 'o', 0, G_OPTION_ARG_FILENAME, &self->output,
       "Write the results to OUT, if the run passes", "OUT" },
     G_OPTION_ENTRY_NULL,
@@ -162,6 +167,38 @@ job_replace_faults (Job *self, char *const *rules)
   self->faults = copy;
 }
 
+void
+job_amend (Job *self, char *const *settings, char *const *rules)
+{
+  g_autoptr (GStrvBuilder) all = g_strv_builder_new ();
+
+  for (; settings != NULL && *settings != NULL; settings++)
+    scenario_override (self->keys, *settings, NULL);
+  if (self->faults != NULL)
+    g_strv_builder_addv (all, (const char **) self->faults);
+  if (rules != NULL)
+    g_strv_builder_addv (all, (const char **) rules);
+  g_strfreev (self->faults);
+  self->faults = g_strv_builder_end (all);
+}
+
+void
+job_set_seed (Job *self, guint64 seed)
+{
+  g_free (self->seed);
+  self->seed = g_strdup_printf ("%" G_GUINT64_FORMAT, seed);
+}
+
+void
+job_forget_outputs (Job *self)
+{
+  char **const paths[] = { &self->save_faults, &self->pcap,  &self->keep,  &self->debug,
+                           &self->output,      &self->trace, &self->stats, &self->report };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (paths); i++)
+    g_clear_pointer (paths[i], g_free);
+}
+
 static gboolean
 apply_settings (Job *self, GError **error)
 {
@@ -226,21 +263,17 @@ job_new_simulador (char *const argv[], GError **error)
 void
 job_free (Job *self)
 {
+  job_forget_outputs (self);
+  g_free (self->max_steps);
+  g_clear_pointer (&self->reference, recording_free);
+  g_clear_pointer (&self->twin, recording_free);
   g_free (self->input);
   g_free (self->seed);
   g_strfreev (self->settings);
   g_strfreev (self->faults);
   g_strfreev (self->faults_files);
   faults_file_free (self->filed);
-  g_free (self->save_faults);
-  g_free (self->pcap);
   g_free (self->host);
-  g_free (self->keep);
-  g_free (self->debug);
-  g_free (self->output);
-  g_free (self->trace);
-  g_free (self->stats);
-  g_free (self->report);
   g_free (self->typed);
   g_clear_pointer (&self->keys, g_key_file_unref);
   g_free (self->directory);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "apps/common/plan.h"
+#include "apps/porel/referee.h"
 #include "cs/sim/faults.h"
 #include "cs/sim/faults/file.h"
 
@@ -37,7 +38,12 @@ typedef struct
   char *stats;
   char *report;
   char *typed; /* the command line, which a report shows */
+  char *max_steps;
+  gboolean check_output;
+  gboolean check_determinism;
 
+  Recording *reference; /* the runs that those two compare with, once rehearsed */
+  Recording *twin;
   GKeyFile *keys;    /* the scenario, with the settings applied */
   FaultsFile *filed; /* what the faults files hold */
   char *directory;
@@ -52,6 +58,8 @@ typedef struct
   /* The verdict can still change. */
   void (*after) (gpointer data, Sim *sim, Faults *faults);
   gpointer data;
+  Recording *recording; /* is filled in, unless NULL */
+  gboolean record_events;
 } JobHooks;
 
 /* Parses @argv, which starts with the command's own word, and reads the input.  @extra has the
@@ -64,6 +72,16 @@ void job_free (Job *self);
 
 /* Puts @rules in the place of all others: the scenario's, the files' and the flags'. */
 void job_replace_faults (Job *self, char *const *rules);
+/* As further --set and --fault flags would; the settings must be well formed.  Either may be NULL.
+ */
+void job_amend (Job *self, char *const *settings, char *const *rules);
+void job_set_seed (Job *self, guint64 seed);
+/* Makes the job write no files. */
+void job_forget_outputs (Job *self);
+
+gboolean job_same_file (const char *first, const char *second);
+/* Refuses an output at @path, which may be NULL, that would replace one of the job's inputs. */
+gboolean job_spares_input (const Job *self, const char *path, GError **error);
 
 Scenario *job_scenario (const Job *self, GError **error);
 

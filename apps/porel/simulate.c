@@ -1,5 +1,7 @@
 #include "apps/porel/simulate.h"
 
+#include "apps/porel/hunt/rehearsal.h"
+
 typedef struct
 {
   int interruption;
@@ -16,11 +18,17 @@ look_back (gpointer data, Sim *sim, Faults *faults)
 }
 
 static CommandStatus
-run_and_report (const Job *job)
+run_and_report (Job *job)
 {
   g_autoptr (GError) error = NULL;
   g_auto (Outcome) outcome = { 0 };
   Aftermath aftermath = { 0 };
+
+  if (!rehearse (job, &error))
+    return command_refuse (error);
+  if (job->check_determinism)
+    rehearsal_outwait_clock ();
+
   const gboolean usable
       = job_run (job, &(JobHooks){ .after = look_back, .data = &aftermath }, &outcome, &error);
 

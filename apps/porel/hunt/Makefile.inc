@@ -1,0 +1,17 @@
+bin_porel_SOURCES += \
+	apps/porel/hunt/explore.c \
+	apps/porel/hunt/findings.c apps/porel/hunt/findings.h \
+	apps/porel/hunt/grid.c apps/porel/hunt/grid.h \
+	apps/porel/hunt/hunt.c apps/porel/hunt/hunt.h \
+	apps/porel/hunt/merge.c apps/porel/hunt/merge.h \
+	apps/porel/hunt/pool.c apps/porel/hunt/pool.h \
+	apps/porel/hunt/progress.c apps/porel/hunt/progress.h \
+	apps/porel/hunt/reducer.c apps/porel/hunt/reducer.h \
+	apps/porel/hunt/rehearsal.c apps/porel/hunt/rehearsal.h \
+	apps/porel/hunt/row.c apps/porel/hunt/row.h \
+	apps/porel/hunt/shrink.c \
+	apps/porel/hunt/steps.c apps/porel/hunt/steps.h \
+	apps/porel/hunt/sweep.c \
+	apps/porel/hunt/tally.c apps/porel/hunt/tally.h \
+	apps/porel/hunt/trial.c apps/porel/hunt/trial.h \
+	apps/porel/hunt/wording.c apps/porel/hunt/wording.h

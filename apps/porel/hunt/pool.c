@@ -1,0 +1,303 @@
+#include "apps/porel/hunt/pool.h"
+
+#include "apps/porel/scratch.h"
+#include "cs/sim/error.h"
+#include "cs/sim/units.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* How many finished trials may wait for a slow one. */
+#define MOST_AHEAD 65536
+#define TICK (G_USEC_PER_SEC / 10)
+#define LAST_WORDS 2000
+
+typedef struct
+{
+  pid_t pid; /* 0 if it is free */
+  guint64 index;
+  SimTime age;
+  int result;
+  int errors;
+} Slot;
+
+typedef struct
+{
+  Pool *pool;
+  const PoolOps *ops;
+  gpointer data;
+  Slot *slots;
+  guint width;
+  guint64 started;
+  guint64 taken;
+  GPtrArray *finished; /* a ring of Trials, by index */
+  gboolean stopped;
+  GError *error;
+} Batch;
+
+static guint holds;
+static sigset_t held;
+static sigset_t mask_before;
+
+void
+pool_hold_signals (void)
+{
+  struct sigaction hangup;
+
+  if (holds++ > 0)
+    return;
+  sigemptyset (&held);
+  sigaddset (&held, SIGCHLD);
+  sigaddset (&held, SIGINT);
+  sigaddset (&held, SIGTERM);
+  /* As under nohup. */
+  if (sigaction (SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+    sigaddset (&held, SIGHUP);
+  signal (SIGCHLD, SIG_DFL);
+  sigprocmask (SIG_BLOCK, &held, &mask_before);
+}
+
+void
+pool_release_signals (void)
+{
+  if (--holds == 0)
+    sigprocmask (SIG_SETMASK, &mask_before, NULL);
+}
+
+/* A run keeps to the core it starts on, so two must not start on the same. */
+static void
+take_own_cores (guint slot, guint width)
+{
+  cpu_set_t allowed;
+  cpu_set_t own;
+
+  if (width == 1 || sched_getaffinity (0, sizeof allowed, &allowed) != 0
+      || width > (guint) CPU_COUNT (&allowed))
+    return;
+  CPU_ZERO (&own);
+  for (guint cpu = 0, rank = 0; cpu < CPU_SETSIZE; cpu++)
+    if (CPU_ISSET (cpu, &allowed) && rank++ % width == slot)
+      CPU_SET (cpu, &own);
+  sched_setaffinity (0, sizeof own, &own);
+}
+
+G_GNUC_NORETURN static void
+be_child (Batch *batch, const Slot *slot, pid_t parent)
+{
+  const int nothing = open ("/dev/null", O_RDWR | O_CLOEXEC);
+  TrialWish wish = { 0 };
+
+  /* Ctrl-C is for the parent, and the parent's end is the child's. */
+  setpgid (0, 0);
+  prctl (PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid () != parent)
+    _exit (1);
+  holds = 1;
+  pool_release_signals ();
+  take_own_cores (slot - batch->slots, batch->width);
+  dup2 (nothing, STDIN_FILENO);
+  dup2 (nothing, STDOUT_FILENO);
+  dup2 (slot->errors, STDERR_FILENO);
+  batch->ops->prepare (batch->data, slot->index, batch->pool->job, &wish);
+  _exit (trial_perform (batch->pool->job, &wish, slot->result) ? 0 : 1);
+}
+
+static void
+vacate (Slot *slot)
+{
+  close (slot->result);
+  close (slot->errors);
+  slot->pid = 0;
+}
+
+static void
+start (Batch *batch, Slot *slot)
+{
+  const pid_t parent = getpid ();
+
+  *slot = (Slot){ .index = batch->started++, .result = scratch_new (), .errors = scratch_new () };
+  /* Or the child would write the parent's buffers again. */
+  fflush (NULL);
+  slot->pid = fork ();
+  if (slot->pid == 0)
+    be_child (batch, slot, parent);
+  if (slot->pid > 0)
+    return;
+  batch->stopped = !SIM_REFUSE (&batch->error, "cannot start a run: %s", g_strerror (errno));
+  vacate (slot);
+}
+
+/* The run's janitor clears away its processes and files. */
+static void
+put_down (const Slot *slot)
+{
+  kill (slot->pid, SIGKILL);
+  kill (-slot->pid, SIGKILL);
+  waitpid (slot->pid, NULL, 0);
+}
+
+static char *
+read_last_words (int fd)
+{
+  char text[LAST_WORDS + 1] = "";
+  const off_t from = MAX (lseek (fd, 0, SEEK_END) - LAST_WORDS, 0);
+  const char *whole
+      = pread (fd, text, LAST_WORDS, from) > 0 && from > 0 ? strchr (text, '\n') : NULL;
+
+  return g_utf8_make_valid (whole != NULL ? whole + 1 : text, -1);
+}
+
+static Trial *
+read_result (const Slot *slot, int status)
+{
+  Trial *trial = status == 0 ? trial_read (slot->result) : NULL;
+
+  if (trial != NULL)
+    return trial;
+  return trial_new_lost (
+      VERDICT_INVARIANT,
+      WIFSIGNALED (status)
+          ? g_strdup_printf ("the simulator itself died of signal %d (%s)", WTERMSIG (status),
+                             g_strsignal (WTERMSIG (status)))
+          : g_strdup_printf ("the simulator itself exited with status %d", WEXITSTATUS (status)));
+}
+
+static gpointer *
+place_of (const Batch *batch, guint64 index)
+{
+  return &batch->finished->pdata[index % batch->finished->len];
+}
+
+static void
+look_at (Batch *batch, Slot *slot, SimTime elapsed)
+{
+  Trial *trial;
+  int status;
+
+  if (waitpid (slot->pid, &status, WNOHANG) > 0)
+    trial = read_result (slot, status);
+  else if ((slot->age += elapsed) > batch->pool->timeout)
+    {
+      g_autofree char *timeout = units_format_duration (batch->pool->timeout);
+
+      put_down (slot);
+      trial = trial_new_lost (
+          VERDICT_TIME_LIMIT,
+          g_strdup_printf ("the run took more than %s of real time (--timeout)", timeout));
+    }
+  else
+    return;
+  if (trial_failed (trial))
+    trial->last_words = read_last_words (slot->errors);
+  *place_of (batch, slot->index) = trial;
+  vacate (slot);
+}
+
+static void
+hand_over (Batch *batch, gboolean despite_gaps)
+{
+  for (; batch->taken < batch->started; batch->taken++)
+    {
+      g_autoptr (Trial) trial = g_steal_pointer (place_of (batch, batch->taken));
+
+      if (trial == NULL && !despite_gaps)
+        return;
+      if (trial == NULL || batch->stopped)
+        continue;
+      if (trial->refusal != NULL)
+        batch->stopped = !SIM_REFUSE (&batch->error, "%s", trial->refusal);
+      else
+        {
+          batch->pool->runs++;
+          batch->stopped = !batch->ops->take (batch->data, batch->taken, g_steal_pointer (&trial));
+        }
+    }
+}
+
+/* Time spent suspended is not held against a run. */
+static SimTime
+await_news (Pool *pool, SimTime patience, gint64 *since)
+{
+  const int number = sigtimedwait (&held, NULL, &(struct timespec){ 0, patience * 1000 });
+  const gint64 before = *since;
+
+  if (number > 0 && number != SIGCHLD)
+    pool->interruption = number;
+  *since = g_get_monotonic_time ();
+  return MIN (*since - before, 2 * TICK);
+}
+
+gboolean
+pool_run (Pool *self, guint64 count, const PoolOps *ops, gpointer data, GError **error)
+{
+  g_autofree Slot *slots = g_new0 (Slot, self->width);
+  g_autoptr (GPtrArray) finished = g_ptr_array_new ();
+  Batch batch = { self, ops, data, slots, MIN (self->width, count), .finished = finished };
+  gint64 since = g_get_monotonic_time ();
+
+  g_ptr_array_set_size (finished, (int) MIN (count, MOST_AHEAD));
+  pool_hold_signals ();
+  while (batch.taken < count && !batch.stopped && self->interruption == 0)
+    {
+      for (guint i = 0; i < batch.width && !batch.stopped; i++)
+        if (slots[i].pid == 0 && batch.started < MIN (count, batch.taken + MOST_AHEAD))
+          start (&batch, &slots[i]);
+
+      const SimTime elapsed = await_news (self, TICK, &since);
+      for (guint i = 0; i < batch.width; i++)
+        if (slots[i].pid != 0)
+          look_at (&batch, &slots[i], elapsed);
+      hand_over (&batch, FALSE);
+      if (self->progress != NULL)
+        progress_draw (self->progress);
+    }
+  for (guint i = 0; i < batch.width; i++)
+    if (slots[i].pid != 0)
+      {
+        put_down (&slots[i]);
+        vacate (&slots[i]);
+      }
+  hand_over (&batch, TRUE);
+  pool_release_signals ();
+  if (batch.error == NULL)
+    return TRUE;
+  g_propagate_error (error, batch.error);
+  return FALSE;
+}
+
+typedef struct
+{
+  void (*prepare) (gpointer, guint64, Job *, TrialWish *);
+  gpointer data;
+  Trial *trial;
+} Single;
+
+static void
+prepare_single (gpointer data, guint64 index, Job *job, TrialWish *wish)
+{
+  const Single *single = data;
+
+  single->prepare (single->data, index, job, wish);
+}
+
+static gboolean
+take_single (gpointer data, guint64 index G_GNUC_UNUSED, Trial *trial)
+{
+  ((Single *) data)->trial = trial;
+  return TRUE;
+}
+
+Trial *
+pool_run_one (Pool *self, void (*prepare) (gpointer, guint64, Job *, TrialWish *), gpointer data,
+              GError **error)
+{
+  Single single = { prepare, data, NULL };
+
+  pool_run (self, 1, &(PoolOps){ prepare_single, take_single }, &single, error);
+  return single.trial;
+}

@@ -1,0 +1,205 @@
+/* porel shrink: from a failing run to the few faults that make it fail. */
+#include "apps/porel/hunt/hunt.h"
+#include "apps/porel/hunt/reducer.h"
+#include "apps/porel/hunt/wording.h"
+#include "cs/node/output.h"
+#include "cs/sim/error.h"
+
+#define DETAIL_LINES 20
+#define RULES_SHOWN 40
+
+typedef struct
+{
+  char *path;
+  Hunt hunt;
+  Output *file;
+  Trial *original;
+  Reducer reducer;
+  Trial *shrunk; /* NULL after an interruption */
+} Shrink;
+
+static void
+shrink_clear (Shrink *self)
+{
+  g_free (self->path);
+  hunt_clear (&self->hunt);
+  g_clear_pointer (&self->file, output_free);
+  g_clear_pointer (&self->original, trial_free);
+  g_strfreev (self->reducer.rules);
+  g_clear_pointer (&self->shrunk, trial_free);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Shrink, shrink_clear)
+
+static void
+prepare_original (gpointer data G_GNUC_UNUSED, guint64 index G_GNUC_UNUSED, Job *job,
+                  TrialWish *wish)
+{
+  job_forget_outputs (job);
+  wish->fired = TRUE;
+}
+
+static void
+prepare_saved (gpointer rules, guint64 index G_GNUC_UNUSED, Job *job, TrialWish *wish G_GNUC_UNUSED)
+{
+  job_forget_outputs (job);
+  job_replace_faults (job, rules);
+}
+
+static char *
+reproducing_command (const Shrink *self, gboolean drawn)
+{
+  char *const more[] = { "--faults", self->path, drawn ? "--report" : NULL, "shrunk.html", NULL };
+
+  return hunt_command (&self->hunt, 0, more, &self->original->outcome);
+}
+
+/* This is the run that --trace and its like describe. */
+static void
+prepare_shrunk (gpointer data, guint64 index G_GNUC_UNUSED, Job *job, TrialWish *wish G_GNUC_UNUSED)
+{
+  const Shrink *self = data;
+
+  g_free (job->typed);
+  job->typed = reproducing_command (self, FALSE);
+  job_replace_faults (job, self->reducer.rules);
+}
+
+static void
+print_failure (const Outcome *outcome)
+{
+  wording_print_heading ("FAILED (%s): %s", verdict_name (outcome->verdict), outcome->cause);
+  wording_print_lines (outcome->detail, DETAIL_LINES);
+}
+
+static void
+print_results (const Shrink *self)
+{
+  const Outcome *outcome = &(self->shrunk != NULL ? self->shrunk : self->original)->outcome;
+  const guint before = g_strv_length (self->original->fired);
+  const guint count = g_strv_length (self->reducer.rules);
+  g_autofree char *rules = g_strjoinv ("\n", self->reducer.rules);
+  g_autofree char *command = reproducing_command (self, FALSE);
+  g_autofree char *drawing = reproducing_command (self, TRUE);
+
+  print_failure (outcome);
+  if (self->shrunk != NULL && g_strcmp0 (self->shrunk->last_words, "") > 0)
+    {
+      puts ("  Its standard error ends:");
+      wording_print_lines (self->shrunk->last_words, G_MAXUINT);
+    }
+  putchar ('\n');
+  if (self->shrunk == NULL)
+    wording_print_heading ("Interrupted with %u of " COUNT " left; fewer may do:", count,
+                           COUNTED (before, "fault"));
+  else if (count == 0)
+    wording_print_heading ("It fails without any fault, with seed %" G_GUINT64_FORMAT ".",
+                           outcome->seed);
+  else
+    wording_print_heading ("Shrunk " COUNT " to %u. It fails after %s:", COUNTED (before, "fault"),
+                           count, count == 1 ? "this alone" : "these, and needs each of them");
+  wording_print_lines (rules, RULES_SHOWN);
+  putchar ('\n');
+  wording_print_item ("saved in", "%s", self->path);
+  wording_print_item ("reproduce", "%s", command);
+  if (self->hunt.job->report != NULL && self->shrunk != NULL)
+    wording_print_item ("drawn in", "%s", self->hunt.job->report);
+  else
+    wording_print_item ("draw", "%s", drawing);
+}
+
+/* Says why, if the run cannot be shrunk. */
+static gboolean
+can_shrink (Shrink *self, GError **error)
+{
+  const Trial *original = self->original;
+  g_autoptr (Trial) again = NULL;
+
+  if (trial_failed (original) && original->fired != NULL
+      && ((again = pool_run_one (&self->hunt.pool, prepare_saved, original->fired, error)) == NULL
+          || reducer_reaches (&original->outcome, again)))
+    return again != NULL;
+
+  g_autofree char *sweep = hunt_command (&self->hunt, HUNT_SAME_FAULTS, NULL, NULL);
+  g_autofree char *same
+      = hunt_command (&self->hunt, HUNT_SAME_FAULTS | HUNT_SAME_SEED, NULL, &original->outcome);
+
+  progress_erase (&self->hunt.progress);
+  if (!trial_failed (original))
+    {
+      printf ("The run passes with seed %" G_GUINT64_FORMAT ", so there is nothing to shrink.\n",
+              original->outcome.seed);
+      wording_print_item ("find one", "porel sweep%s", strchr (sweep, ' '));
+      return FALSE;
+    }
+  print_failure (&original->outcome);
+  if (again == NULL)
+    puts ("\nThe run left no record of its faults, so it cannot be shrunk.");
+  else
+    puts ("\nWith the same faults it ends differently a second time, so it cannot be shrunk.");
+  wording_print_item ("see why", "%s%s", same, again != NULL ? " --check-determinism" : "");
+  return FALSE;
+}
+
+static gboolean
+shrink (Shrink *self, GError **error)
+{
+  Pool *pool = &self->hunt.pool;
+
+  progress_begin (pool->progress, 0, "shrink");
+  self->original = pool_run_one (pool, prepare_original, NULL, error);
+  if (self->original == NULL || !can_shrink (self, error))
+    return FALSE;
+  self->reducer = (Reducer){ pool, &self->original->outcome, g_strdupv (self->original->fired) };
+  if (!reducer_run (&self->reducer, error))
+    return FALSE;
+  faults_file_write (output_stream (self->file), self->original->outcome.seed, self->reducer.rules);
+  if (!output_commit (self->file, error))
+    return FALSE;
+  self->shrunk = pool_run_one (pool, prepare_shrunk, self, error);
+  if (self->shrunk == NULL && pool->interruption == 0)
+    return FALSE;
+  progress_erase (pool->progress);
+  if (self->shrunk != NULL && !reducer_reaches (&self->original->outcome, self->shrunk))
+    {
+      printf ("%s does not fail every time; try the run with --check-determinism.\n", self->path);
+      return FALSE;
+    }
+  print_results (self);
+  return TRUE;
+}
+
+static gboolean
+open_file (Shrink *self, GError **error)
+{
+  if (self->path == NULL)
+    return SIM_REFUSE (error, "shrink needs -o FAULTS, the file to write");
+  if (job_same_file (self->path, self->hunt.job->input))
+    return SIM_REFUSE (error, "cannot write %s: it is the input", self->path);
+  return (self->file = output_open (self->path, error)) != NULL;
+}
+
+CommandStatus
+shrink_main (char *argv[])
+{
+  g_auto (Shrink) self = { 0 };
+  g_autoptr (GError) error = NULL;
+  const GOptionEntry flags[] = {
+    { "output", 'o', 0, G_OPTION_ARG_FILENAME, &self.path, "Write the faults that remain",
+      "FAULTS" },
+    G_OPTION_ENTRY_NULL,
+  };
+  const HuntSyntax syntax = {
+    .usage = "-o FAULTS",
+    .description = "Reduce a failing run to faults of which it needs each. For example:\n\n"
+                   "  porel shrink -o shrunk.faults run my.scenario --fault 'drop p=0.1' --seed 7",
+    .flags = flags,
+    .writes_files = TRUE,
+  };
+  const gboolean done = hunt_parse (&self.hunt, &syntax, argv, &error)
+                        && hunt_open (&self.hunt, &syntax, &error) && open_file (&self, &error)
+                        && hunt_rehearse (&self.hunt, &error) && shrink (&self, &error);
+
+  g_clear_pointer (&self.file, output_free);
+  return hunt_end (&self.hunt, done ? COMMAND_PASSED : COMMAND_FAILED, error);
+}

@@ -1,0 +1,171 @@
+/* A run with one more fault is the same until that strikes.  So to list only the steps after the
+ * latest fault is to reach each combination once, in the order in which its faults happen. */
+#include "apps/porel/hunt/steps.h"
+
+#include "cs/sim/faults/rule.h"
+#include "cs/sim/units.h"
+
+struct Steps
+{
+  const TrialWish *wish;
+  gboolean open; /* the latest fault has struck */
+  Rule *latest;  /* NULL if there is none */
+  GPtrArray *rules;
+  GHashTable *listed;  /* the same strings */
+  GHashTable *calls;   /* "crash ... on=PRIMITIVE" -> how many so far */
+  GHashTable *waiting; /* the serials of processes inside a call */
+  SimTime instant;
+  GArray *active;     /* the nodes whose processes ran at that instant */
+  guint32 primitives; /* the WireOps that on= takes */
+};
+
+static void
+add (Steps *self, char *rule)
+{
+  if (!self->open || g_hash_table_contains (self->listed, rule))
+    {
+      g_free (rule);
+      return;
+    }
+  g_hash_table_add (self->listed, rule);
+  g_ptr_array_add (self->rules, rule);
+}
+
+static void
+add_timed_crash (Steps *self, guint node, SimTime at)
+{
+  g_autofree char *time = units_format_duration (at);
+
+  add (self, g_strdup_printf ("crash node=%u at=%s for=%s", node, time, self->wish->crash_for));
+}
+
+/* A crash just after a node's processes ran loses what they queued; one at a call does not. */
+static void
+advance (Steps *self, SimTime now)
+{
+  if (now == self->instant)
+    return;
+  for (guint i = 0; i < self->active->len; i++)
+    add_timed_crash (self, g_array_index (self->active, guint16, i), self->instant + 1);
+  g_array_set_size (self->active, 0);
+  self->instant = now;
+}
+
+static void
+on_arrival (gpointer data, SimTime now, const char *drop, gboolean lost)
+{
+  Steps *self = data;
+
+  advance (self, now);
+  if (!lost && self->wish->drops)
+    add (self, g_strdup (drop));
+  self->open = self->open || g_strcmp0 (drop, self->wish->after) == 0;
+}
+
+static void
+on_transport (gpointer data, SimTime now, guint16 node, const TransportEvent *event,
+              guint64 nsdu G_GNUC_UNUSED)
+{
+  advance (data, now);
+  if (event->kind == TRANSPORT_EVENT_RECEIVE)
+    add_timed_crash (data, node, now);
+}
+
+static void
+add_crash_at_call (Steps *self, const FeedProcess *process, WireOp op)
+{
+  const gboolean plain = process->name[strcspn (process->name, " \t\"'\\#")] == '\0';
+  g_autofree char *name = plain ? g_strdup (process->name) : g_shell_quote (process->name);
+  char *call
+      = g_strdup_printf ("crash node=%u process=%s on=%s", process->node, name, port_op_name (op));
+  const guint nth = GPOINTER_TO_UINT (g_hash_table_lookup (self->calls, call)) + 1;
+
+  add (self, g_strdup_printf ("%s nth=%u for=%s", call, nth, self->wish->crash_for));
+  g_hash_table_insert (self->calls, call, GUINT_TO_POINTER (nth));
+}
+
+static void
+on_call (gpointer data, SimTime now, const FeedProcess *process, const PortEvent *event)
+{
+  Steps *self = data;
+  const gboolean resumed = g_hash_table_remove (self->waiting, GUINT_TO_POINTER (process->serial));
+
+  advance (self, now);
+  if (event->kind == PORT_EVENT_WAITING)
+    g_hash_table_add (self->waiting, GUINT_TO_POINTER (process->serial));
+  if (!resumed && self->primitives >> event->op & 1)
+    add_crash_at_call (self, process, event->op);
+  g_array_append_val (self->active, process->node);
+}
+
+static void
+on_event (gpointer data, SimTime now, const FeedEvent *event)
+{
+  Steps *self = data;
+  const Rule *latest = self->latest;
+
+  advance (self, now);
+  if (self->open || event->kind != FEED_FAULT || latest == NULL || latest->verb != RULE_CRASH
+      || event->node != latest->value[RULE_NODE])
+    return;
+  if (rule_has (latest, RULE_ON))
+    self->open = strcmp (event->name, "halt") == 0;
+  else
+    self->open = strcmp (event->name, "crash") == 0 && now == latest->value[RULE_AT];
+}
+
+static guint32
+find_primitives (void)
+{
+  guint32 set = 0;
+
+  for (WireOp op = 0; op < WIRE_N_OPS; op++)
+    {
+      g_autofree char *text = g_strconcat ("crash process=p on=", port_op_name (op), NULL);
+      g_autoptr (Rule) rule = rule_parse (text, NULL);
+
+      set |= (guint32) (rule != NULL) << op;
+    }
+  return set;
+}
+
+Steps *
+steps_new (Sim *sim, Faults *faults, const TrialWish *wish)
+{
+  static const FeedConsumer crash_points
+      = { on_event, on_call, on_transport, TRANSPORT_EVENT_BIT (TRANSPORT_EVENT_RECEIVE) };
+  Steps *self = g_new (Steps, 1);
+
+  *self = (Steps){
+    .wish = wish,
+    .open = wish->after == NULL,
+    .latest = wish->after != NULL ? rule_parse (wish->after, NULL) : NULL,
+    .rules = g_ptr_array_new (),
+    .listed = g_hash_table_new (g_str_hash, g_str_equal),
+    .calls = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
+    .waiting = g_hash_table_new (NULL, NULL),
+    .active = g_array_new (FALSE, FALSE, sizeof (guint16)),
+  };
+  faults_watch_arrivals (faults, on_arrival, self);
+  if (wish->crash_for != NULL)
+    {
+      self->primitives = find_primitives ();
+      feed_subscribe (sim_feed (sim), &crash_points, self);
+    }
+  return self;
+}
+
+GStrv
+steps_end (Steps *self)
+{
+  g_ptr_array_add (self->rules, NULL);
+
+  GStrv rules = (GStrv) g_ptr_array_free (self->rules, FALSE);
+  g_clear_pointer (&self->latest, rule_free);
+  g_hash_table_unref (self->listed);
+  g_hash_table_unref (self->calls);
+  g_hash_table_unref (self->waiting);
+  g_array_unref (self->active);
+  g_free (self);
+  return rules;
+}

@@ -1,0 +1,237 @@
+/* porel sweep: one run for each seed and each combination of settings. */
+#include "apps/porel/hunt/grid.h"
+#include "apps/porel/hunt/hunt.h"
+#include "apps/porel/hunt/merge.h"
+#include "apps/porel/hunt/rehearsal.h"
+#include "cs/sim/error.h"
+
+#define DEFAULT_SEEDS "1..100"
+#define NAME_DIGITS 12
+
+typedef struct
+{
+  char *seeds;
+  GStrv vary;
+  char *shard;
+  TallyFiles files;
+  gboolean merge;
+
+  Hunt hunt;
+  Grid grid;
+  char *name;
+  GPtrArray *references; /* a Recording for each variant, if outputs are compared */
+  Tally *tally;
+  GStrv unfired; /* the lines that every run so far has had */
+} Sweep;
+
+static void
+sweep_clear (Sweep *self)
+{
+  g_free (self->seeds);
+  g_strfreev (self->vary);
+  g_free (self->shard);
+  g_free (self->files.csv);
+  g_free (self->files.report);
+  g_free (self->files.command);
+  hunt_clear (&self->hunt);
+  grid_clear (&self->grid);
+  g_free (self->name);
+  g_clear_pointer (&self->references, g_ptr_array_unref);
+  g_clear_pointer (&self->tally, tally_free);
+  g_strfreev (self->unfired);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Sweep, sweep_clear)
+
+static const Variant *
+variant_at (const Sweep *self, guint index)
+{
+  return &g_array_index (self->grid.variants, Variant, index);
+}
+
+static void
+prepare (gpointer data, guint64 index, Job *job, TrialWish *wish G_GNUC_UNUSED)
+{
+  const Sweep *self = data;
+  const GridPoint point = grid_point (&self->grid, index);
+  const Variant *variant = variant_at (self, point.variant);
+
+  job_set_seed (job, point.seed);
+  job_amend (job, variant->settings, variant->faults);
+  if (job->check_output)
+    job->reference = self->references->pdata[point.variant];
+}
+
+static char *
+command_for (const Sweep *self, GridPoint point, const Outcome *outcome)
+{
+  const Variant *variant = variant_at (self, point.variant);
+  g_autoptr (GStrvBuilder) builder = g_strv_builder_new ();
+  g_autofree char *seed = g_strdup_printf ("%" G_GUINT64_FORMAT, point.seed);
+
+  for (GStrv setting = variant->settings; *setting != NULL; setting++)
+    g_strv_builder_add_many (builder, "--set", *setting, NULL);
+  for (GStrv fault = variant->faults; *fault != NULL; fault++)
+    g_strv_builder_add_many (builder, "--fault", *fault, NULL);
+  g_strv_builder_add_many (builder, "--seed", seed, NULL);
+
+  g_auto (GStrv) more = g_strv_builder_end (builder);
+  return hunt_command (&self->hunt, HUNT_SAME_FAULTS, more, outcome);
+}
+
+static void
+narrow_unfired (Sweep *self, const char *unfired)
+{
+  if (unfired == NULL || (self->unfired != NULL && self->unfired[0] == NULL))
+    return;
+  g_autoptr (GStrvBuilder) common = g_strv_builder_new ();
+  g_auto (GStrv) lines = g_strsplit (unfired, "\n", 0);
+
+  for (GStrv line = lines; *line != NULL; line++)
+    if (**line != '\0'
+        && (self->unfired == NULL || g_strv_contains ((const char *const *) self->unfired, *line)))
+      g_strv_builder_add (common, *line);
+  g_strfreev (self->unfired);
+  self->unfired = g_strv_builder_end (common);
+}
+
+static gboolean
+take (gpointer data, guint64 index, Trial *trial)
+{
+  Sweep *self = data;
+  const GridPoint point = grid_point (&self->grid, index);
+  g_autofree char *command = command_for (self, point, &trial->outcome);
+  Row row = {
+    .outcome = trial->outcome,
+    .values = variant_at (self, point.variant)->values,
+    .faults = trial->faults,
+    .command = command,
+    .run = point.run + 1,
+    .runs = grid_runs (&self->grid),
+    .sweep = self->name,
+    .format = ROW_FORMAT,
+  };
+
+  row.outcome.seed = point.seed;
+  tally_add (self->tally, &row);
+  narrow_unfired (self, trial->unfired);
+  self->hunt.progress.done++;
+  self->hunt.progress.failed += trial_failed (trial);
+  trial_free (trial);
+  return TRUE;
+}
+
+/* What shards must have in common to be merged.  It starts with a letter, to stay text. */
+static char *
+name_sweep (const Sweep *self)
+{
+  g_autofree char *command = hunt_command (&self->hunt, HUNT_SAME_FAULTS, NULL, NULL);
+  g_autofree char *vary = self->vary != NULL ? g_strjoinv ("\n", self->vary) : g_strdup ("");
+  g_autofree char *all = g_strjoin ("\n", PACKAGE_VERSION, command, self->seeds, vary, NULL);
+  g_autofree char *digest = g_compute_checksum_for_string (G_CHECKSUM_SHA256, all, -1);
+
+  return g_strdup_printf ("s%.*s", NAME_DIGITS, digest);
+}
+
+static gboolean
+choose_seeds (Sweep *self, GError **error)
+{
+  const char *seed = self->hunt.job->seed;
+  guint64 number;
+
+  if (seed != NULL && self->seeds != NULL)
+    return SIM_REFUSE (error, "give --seeds or --seed, not both");
+  if (self->seeds == NULL)
+    self->seeds = seed != NULL ? g_strjoin ("..", seed, seed, NULL) : g_strdup (DEFAULT_SEEDS);
+  return hunt_parse_count ("--seed", seed, 0, G_MAXINT64, &number, error);
+}
+
+static gboolean
+rehearse_variants (Sweep *self, GError **error)
+{
+  self->references = g_ptr_array_new_with_free_func ((GDestroyNotify) recording_free);
+  for (guint i = 0; i < self->grid.variants->len && self->hunt.job->check_output; i++)
+    {
+      Recording *reference
+          = rehearse_fault_free (&self->hunt.pool, variant_at (self, i)->settings, error);
+
+      if (reference == NULL)
+        return self->hunt.pool.interruption != 0;
+      g_ptr_array_add (self->references, reference);
+    }
+  return TRUE;
+}
+
+static gboolean
+sweep (Sweep *self, const HuntSyntax *syntax, GError **error)
+{
+  Hunt *hunt = &self->hunt;
+
+  if (!hunt_open (hunt, syntax, error) || !choose_seeds (self, error)
+      || !grid_init (&self->grid, self->seeds, self->vary, self->shard, error)
+      || !job_spares_input (hunt->job, self->files.csv, error)
+      || !job_spares_input (hunt->job, self->files.report, error))
+    return FALSE;
+  self->files.title = hunt->job->input;
+  if ((self->tally = tally_new (self->grid.keys, &self->files, error)) == NULL)
+    return FALSE;
+  self->name = name_sweep (self);
+  progress_begin (&hunt->progress, grid_own_runs (&self->grid), "sweep");
+  if (!rehearse_variants (self, error))
+    return FALSE;
+
+  const gboolean whole = pool_run (&hunt->pool, grid_own_runs (&self->grid),
+                                   &(PoolOps){ prepare, take }, self, error);
+  progress_erase (&hunt->progress);
+  /* A bad setting shows in the first round.  A later error must not cost the results so far. */
+  if (!whole && hunt->pool.runs < self->grid.variants->len)
+    return FALSE;
+  if (!tally_finish (self->tally, whole ? error : NULL))
+    return FALSE;
+  if (hunt->pool.interruption != 0)
+    puts ("The sweep was interrupted; these are the results so far.");
+  fflush (stdout);
+  for (GStrv line = self->unfired; line != NULL && *line != NULL; line++)
+    fprintf (stderr, "%s\n", *line);
+  return whole;
+}
+
+static gboolean
+merge (Sweep *self, GError **error)
+{
+  if (self->seeds != NULL || self->vary != NULL || self->shard != NULL)
+    return SIM_REFUSE (error, "--merge takes the seeds and settings from its files");
+  return merge_sweeps (self->hunt.words, &self->files, &self->tally, error);
+}
+
+CommandStatus
+sweep_main (char *argv[])
+{
+  g_auto (Sweep) self
+      = { .files = { .title = "Merged sweep", .command = command_quote ("porel", argv) } };
+  g_autoptr (GError) error = NULL;
+  const GOptionEntry flags[] = {
+    { "seeds", 0, 0, G_OPTION_ARG_FILENAME, &self.seeds, "Run these seeds (" DEFAULT_SEEDS ")",
+      "A..B" },
+    { "vary", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &self.vary,
+      "Run each seed with each value of loss or SECTION.KEY (repeatable)", "KEY=A,B,..." },
+    { "csv", 0, 0, G_OPTION_ARG_FILENAME, &self.files.csv, "Write a row for each run", "FILE" },
+    { "report", 0, 0, G_OPTION_ARG_FILENAME, &self.files.report, "Draw the results as a web page",
+      "FILE.html" },
+    { "shard", 0, 0, G_OPTION_ARG_FILENAME, &self.shard, "Run only part I of N, from 1", "I/N" },
+    { "merge", 0, 0, G_OPTION_ARG_NONE, &self.merge,
+      "Run nothing: join the shards' CSV files, which are the operands", NULL },
+    G_OPTION_ENTRY_NULL,
+  };
+  const HuntSyntax syntax = {
+    .usage = "[--seeds A..B] [-j N]",
+    .description = "Run many seeds, and group the failures by cause. For example:\n\n"
+                   "  porel sweep --seeds 1..1000 run ping-pong.scenario --fault 'drop p=0.1'",
+    .flags = flags,
+  };
+
+  if (!hunt_parse (&self.hunt, &syntax, argv, &error)
+      || !(self.merge ? merge (&self, &error) : sweep (&self, &syntax, &error)))
+    return hunt_end (&self.hunt, COMMAND_UNUSABLE, error);
+  return hunt_end (&self.hunt, tally_status (self.tally), NULL);
+}

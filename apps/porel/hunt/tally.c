@@ -1,0 +1,261 @@
+#include "apps/porel/hunt/tally.h"
+
+#include "apps/porel/hunt/findings.h"
+#include "apps/porel/hunt/wording.h"
+#include "apps/porel/job.h"
+#include "apps/porel/view.h"
+#include "cs/node/output.h"
+#include "cs/sim/error.h"
+
+#define SEEDS_SHOWN 10
+
+/* The runs with one combination of the varied values. */
+typedef struct
+{
+  GStrv values;
+  guint64 runs;
+  guint64 failed;
+  double simulated; /* these are sums over the runs that passed */
+  double sent;
+  double dropped;
+  double resent;
+} Series;
+
+struct Tally
+{
+  GStrv keys;
+  TallyFiles files;
+  Output *csv;
+  Output *report;
+  FILE *report_rows;
+  Findings *findings;
+  GPtrArray *series;
+  GHashTable *series_by_values;
+  guint64 runs;
+  guint64 whole; /* the runs of the whole sweep */
+  guint64 failed;
+  guint64 rejected;
+  guint64 faults;
+  guint64 first_seed;
+  guint64 last_seed;
+};
+
+static void
+series_free (gpointer data)
+{
+  g_strfreev (((Series *) data)->values);
+  g_free (data);
+}
+
+static gboolean
+open_files (Tally *self, GError **error)
+{
+  const TallyFiles *files = &self->files;
+
+  if (files->csv != NULL && files->report != NULL && job_same_file (files->csv, files->report))
+    return SIM_REFUSE (error, "cannot write %s: two outputs name it", files->csv);
+  if (files->csv != NULL)
+    {
+      if ((self->csv = output_open (files->csv, error)) == NULL)
+        return FALSE;
+      row_write_header (output_stream (self->csv), self->keys);
+    }
+  if (files->report != NULL)
+    {
+      if ((self->report = output_open (files->report, error)) == NULL
+          || (self->report_rows = view_scratch (error)) == NULL)
+        return FALSE;
+      row_write_header (self->report_rows, self->keys);
+    }
+  return TRUE;
+}
+
+Tally *
+tally_new (char *const *keys, const TallyFiles *files, GError **error)
+{
+  g_autoptr (Tally) self = g_new0 (Tally, 1);
+
+  self->keys = g_strdupv ((GStrv) keys);
+  self->findings = findings_new ();
+  self->series = g_ptr_array_new_with_free_func (series_free);
+  self->series_by_values = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  self->files = *files;
+  return open_files (self, error) ? g_steal_pointer (&self) : NULL;
+}
+
+void
+tally_free (Tally *self)
+{
+  g_strfreev (self->keys);
+  g_clear_pointer (&self->csv, output_free);
+  g_clear_pointer (&self->report, output_free);
+  g_clear_pointer (&self->report_rows, fclose);
+  findings_free (self->findings);
+  g_ptr_array_unref (self->series);
+  g_hash_table_unref (self->series_by_values);
+  g_free (self);
+}
+
+static void
+add_to_series (Tally *self, const Row *row)
+{
+  g_autofree char *key = g_strjoinv ("\n", row->values);
+  Series *series = g_hash_table_lookup (self->series_by_values, key);
+  const Outcome *outcome = &row->outcome;
+
+  if (series == NULL)
+    {
+      series = g_new0 (Series, 1);
+      series->values = g_strdupv (row->values);
+      g_ptr_array_add (self->series, series);
+      g_hash_table_insert (self->series_by_values, g_steal_pointer (&key), series);
+    }
+  series->runs++;
+  if (outcome->verdict != VERDICT_PASSED)
+    {
+      series->failed++;
+      return;
+    }
+  series->simulated += (double) outcome->simulated / G_USEC_PER_SEC;
+  series->sent += (double) outcome->pdus_sent;
+  series->dropped += (double) outcome->pdus_dropped;
+  series->resent += (double) outcome->pdus_resent;
+}
+
+static void
+add_failure (Tally *self, const Row *row)
+{
+  GPtrArray *seeds = findings_add (self->findings, &row->outcome, row->command)->examples;
+  g_autofree char *seed = g_strdup_printf ("%" G_GUINT64_FORMAT, row->outcome.seed);
+
+  self->failed++;
+  if (seeds->len > SEEDS_SHOWN
+      || (seeds->len > 0 && strcmp (seeds->pdata[seeds->len - 1], seed) == 0))
+    return;
+  g_ptr_array_add (seeds, g_strdup (seeds->len < SEEDS_SHOWN ? seed : "..."));
+}
+
+void
+tally_add (Tally *self, const Row *row)
+{
+  if (self->runs++ == 0)
+    self->first_seed = row->outcome.seed;
+  self->last_seed = row->outcome.seed;
+  self->whole = row->runs;
+  self->rejected += row->outcome.rejected;
+  self->faults += row->faults;
+  add_to_series (self, row);
+  if (row->outcome.verdict != VERDICT_PASSED)
+    add_failure (self, row);
+  if (self->csv != NULL)
+    row_write (output_stream (self->csv), row);
+  if (self->report_rows != NULL)
+    row_write (self->report_rows, row);
+}
+
+static void
+elaborate (const Finding *finding)
+{
+  g_autoptr (GString) seeds = g_string_new (NULL);
+  const char *run = strchr (finding->command, ' ');
+
+  for (guint i = 0; i < finding->examples->len; i++)
+    g_string_append_printf (seeds, "%s%s", i > 0 ? ", " : "", (char *) finding->examples->pdata[i]);
+  wording_print_item (finding->examples->len > 1 ? "seeds" : "seed", "%s", seeds->str);
+  wording_print_item ("reproduce", "%s", finding->command);
+  if (run != NULL)
+    wording_print_item ("shrink", "porel shrink -o shrunk.faults%s", run);
+}
+
+static void
+print_values (GStrv values, const int *widths)
+{
+  for (guint i = 0; values[i] != NULL; i++)
+    printf ("%-*s  ", widths[i], values[i]);
+}
+
+static void
+print_series (const Tally *self)
+{
+  g_autofree int *widths = g_new0 (int, g_strv_length (self->keys));
+
+  for (guint key = 0; self->keys[key] != NULL; key++)
+    {
+      widths[key] = (int) strlen (self->keys[key]);
+      for (guint i = 0; i < self->series->len; i++)
+        widths[key]
+            = MAX (widths[key], (int) strlen (((Series *) self->series->pdata[i])->values[key]));
+    }
+  print_values (self->keys, widths);
+  puts ("   runs   failed   simulated   PDUs sent   dropped    resent");
+  for (guint i = 0; i < self->series->len; i++)
+    {
+      const Series *series = self->series->pdata[i];
+      const double passed = (double) (series->runs - series->failed);
+
+      print_values (series->values, widths);
+      printf ("%7" G_GUINT64_FORMAT " %8" G_GUINT64_FORMAT, series->runs, series->failed);
+      if (passed > 0)
+        printf (" %10.3fs %11.1f %9.1f %9.1f", series->simulated / passed, series->sent / passed,
+                series->dropped / passed, series->resent / passed);
+      putchar ('\n');
+    }
+  puts ("(means of the runs that passed)\n");
+}
+
+static void
+print_total (const Tally *self)
+{
+  g_autoptr (GString) line = g_string_new (NULL);
+
+  if (self->runs < self->whole)
+    g_string_printf (line, "%" G_GUINT64_FORMAT " of the sweep's ", self->runs);
+  g_string_append_printf (line, COUNT, COUNTED (self->whole, "run"));
+  if (self->runs == self->whole)
+    g_string_append_printf (line, ", seeds %" G_GUINT64_FORMAT "..%" G_GUINT64_FORMAT,
+                            self->first_seed, self->last_seed);
+  if (self->failed == 0)
+    wording_print_heading ("%s: all passed", line->str);
+  else
+    wording_print_heading ("%s: %" G_GUINT64_FORMAT " passed, %" G_GUINT64_FORMAT
+                           " failed, with " COUNT,
+                           line->str, self->runs - self->failed, self->failed,
+                           COUNTED (findings_count (self->findings), "cause"));
+  if (self->rejected > 0)
+    printf ("Some commands were rejected in " COUNT "; a single run names them.\n",
+            COUNTED (self->rejected, "run"));
+  if (self->faults == 0 && self->failed == 0)
+    puts ("No fault struck in any run. Add some, such as --fault 'drop p=0.1'.");
+}
+
+static gboolean
+write_files (Tally *self, GError **error)
+{
+  return (self->csv == NULL || output_commit (self->csv, error))
+         && (self->report == NULL || self->runs == 0
+             || (view_report (self->report_rows, self->files.title, self->files.command,
+                              output_stream (self->report), error)
+                 && output_commit (self->report, error)));
+}
+
+gboolean
+tally_finish (Tally *self, GError **error)
+{
+  /* First, since a closed pipe on standard output ends the process. */
+  const gboolean written = write_files (self, error);
+
+  if (self->keys[0] != NULL && self->runs > 0)
+    print_series (self);
+  findings_print (self->findings, elaborate);
+  if (self->runs > 0)
+    print_total (self);
+  else
+    puts ("No runs were made.");
+  return written;
+}
+
+CommandStatus
+tally_status (const Tally *self)
+{
+  return self->failed > 0 || self->rejected > 0 ? COMMAND_FAILED : COMMAND_PASSED;
+}

@@ -1,0 +1,165 @@
+#include "apps/porel/hunt/trial.h"
+
+#include "apps/porel/hunt/rehearsal.h"
+#include "apps/porel/hunt/steps.h"
+#include "apps/porel/scratch.h"
+
+#include <unistd.h>
+
+/* The Outcome's own bytes, the faults' count, the refusal, cause, detail and unfired rules, the
+ * fired rules, the steps, the output and the events.  Both ends are the same program. */
+#define RESULT_TYPE "(aytayayayayaayaayayay)"
+#define RESULT_FORMAT "(@ayt^ay^ay^ay^ay^aay^aay@ay@ay)"
+
+typedef struct
+{
+  const TrialWish *wish;
+  Steps *steps;
+  Trial *trial;
+} Watch;
+
+static void
+count_fault (gpointer data, SimTime now G_GNUC_UNUSED, const FeedEvent *event)
+{
+  ((Trial *) data)->faults += event->kind == FEED_FAULT;
+}
+
+static void
+before (gpointer data, Sim *sim, Faults *faults)
+{
+  Watch *watch = data;
+  const TrialWish *wish = watch->wish;
+
+  feed_subscribe (sim_feed (sim), &(FeedConsumer){ .sim = count_fault }, watch->trial);
+  if (wish->fired)
+    faults_record (faults);
+  if (wish->drops || wish->crash_for != NULL)
+    watch->steps = steps_new (sim, faults, wish);
+}
+
+static void
+after (gpointer data, Sim *sim G_GNUC_UNUSED, Faults *faults)
+{
+  Watch *watch = data;
+
+  watch->trial->unfired = faults_describe_unfired (faults);
+  if (watch->wish->fired)
+    watch->trial->fired = faults_fired (faults);
+}
+
+static const char *
+text_or_empty (const char *text)
+{
+  return text != NULL ? text : "";
+}
+
+static GStrv
+list_or_empty (GStrv list)
+{
+  static char *empty[] = { NULL };
+
+  return list != NULL ? list : empty;
+}
+
+static GVariant *
+pack_bytes (GBytes *bytes)
+{
+  return bytes != NULL ? g_variant_new_from_bytes (G_VARIANT_TYPE_BYTESTRING, bytes, TRUE)
+                       : g_variant_new_array (G_VARIANT_TYPE_BYTE, NULL, 0);
+}
+
+static gboolean
+write_trial (const Trial *self, int fd)
+{
+  const Outcome *outcome = &self->outcome;
+  g_autoptr (GVariant) result = g_variant_ref_sink (g_variant_new (
+      RESULT_FORMAT, g_variant_new_fixed_array (G_VARIANT_TYPE_BYTE, outcome, sizeof *outcome, 1),
+      self->faults, text_or_empty (self->refusal), text_or_empty (outcome->cause),
+      text_or_empty (outcome->detail), text_or_empty (self->unfired), list_or_empty (self->fired),
+      list_or_empty (self->steps), pack_bytes (self->output), pack_bytes (self->events)));
+  const char *bytes = g_variant_get_data (result);
+  gsize left = g_variant_get_size (result);
+
+  for (ssize_t written; left > 0 && (written = write (fd, bytes, left)) > 0; left -= written)
+    bytes += written;
+  return left == 0;
+}
+
+gboolean
+trial_perform (Job *job, const TrialWish *wish, int fd)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (Trial) self = g_new0 (Trial, 1);
+  Watch watch = { wish, NULL, self };
+  Recording recording = { 0 };
+  const JobHooks hooks = {
+    .before = before,
+    .after = after,
+    .data = &watch,
+    .recording = wish->output ? &recording : NULL,
+    .record_events = wish->events,
+  };
+
+  if (!rehearse (job, &error) || !job_run (job, &hooks, &self->outcome, &error))
+    self->refusal = g_strdup (error->message);
+  if (watch.steps != NULL)
+    self->steps = steps_end (watch.steps);
+  self->output = recording.output;
+  self->events = recording.events;
+  return write_trial (self, fd);
+}
+
+static void
+forget_if_empty (char **text)
+{
+  if (**text == '\0')
+    g_clear_pointer (text, g_free);
+}
+
+Trial *
+trial_read (int fd)
+{
+  g_autoptr (GBytes) bytes = scratch_read (fd);
+
+  if (g_bytes_get_size (bytes) < sizeof (Outcome))
+    return NULL;
+
+  g_autoptr (GVariant) result
+      = g_variant_new_from_bytes (G_VARIANT_TYPE (RESULT_TYPE), bytes, TRUE);
+  g_autoptr (GVariant) output = NULL;
+  g_autoptr (GVariant) events = NULL;
+  Trial *self = g_new0 (Trial, 1);
+
+  memcpy (&self->outcome, g_bytes_get_data (bytes, NULL), sizeof (Outcome));
+  g_variant_get (result, RESULT_FORMAT, NULL, &self->faults, &self->refusal, &self->outcome.cause,
+                 &self->outcome.detail, &self->unfired, &self->fired, &self->steps, &output,
+                 &events);
+  forget_if_empty (&self->refusal);
+  forget_if_empty (&self->outcome.detail);
+  self->output = g_variant_get_data_as_bytes (output);
+  self->events = g_variant_get_data_as_bytes (events);
+  return self;
+}
+
+Trial *
+trial_new_lost (Verdict verdict, char *cause)
+{
+  Trial *self = g_new0 (Trial, 1);
+
+  self->outcome = (Outcome){ .verdict = verdict, .cause = cause };
+  return self;
+}
+
+void
+trial_free (Trial *self)
+{
+  g_free (self->refusal);
+  outcome_clear (&self->outcome);
+  g_free (self->unfired);
+  g_strfreev (self->fired);
+  g_strfreev (self->steps);
+  g_clear_pointer (&self->output, g_bytes_unref);
+  g_clear_pointer (&self->events, g_bytes_unref);
+  g_free (self->last_words);
+  g_free (self);
+}

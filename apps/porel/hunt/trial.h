@@ -1,0 +1,45 @@
+/* One run in a process of its own, and what is learnt from it. */
+#pragma once
+
+#include "apps/porel/job.h"
+
+/* What a trial brings back besides its outcome.  Zero asks for nothing. */
+typedef struct
+{
+  gboolean fired;
+  gboolean output;
+  gboolean events;
+  gboolean drops;        /* among the steps, each PDU that could be dropped */
+  const char *crash_for; /* among the steps, each crash, lasting this long */
+  const char *after;     /* steps count only once this one has been taken */
+} TrialWish;
+
+typedef struct
+{
+  char *refusal; /* why the run could not take place, or NULL */
+  Outcome outcome;
+  guint64 faults; /* how many events of the fault layer there were */
+  char *unfired;  /* as from faults_describe_unfired */
+  GStrv fired;
+  GStrv steps; /* a rule for each further fault that could have struck */
+  GBytes *output;
+  GBytes *events;
+  char *last_words; /* after a failure: the end of its standard error */
+} Trial;
+
+/* In the child: runs @job and writes the result to @fd. */
+gboolean trial_perform (Job *job, const TrialWish *wish, int fd);
+
+/* In the parent. */
+Trial *trial_read (int fd);
+/* For a child that left no result.  Takes @cause. */
+Trial *trial_new_lost (Verdict verdict, char *cause);
+void trial_free (Trial *self);
+
+static inline gboolean
+trial_failed (const Trial *self)
+{
+  return self->outcome.verdict != VERDICT_PASSED;
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Trial, trial_free)

@@ -1,0 +1,39 @@
+#include "apps/porel/hunt/wording.h"
+
+#include <unistd.h>
+
+void
+wording_print_heading (const char *format, ...)
+{
+  const gboolean bold = isatty (STDOUT_FILENO) && g_getenv ("NO_COLOR") == NULL;
+  va_list arguments;
+
+  va_start (arguments, format);
+  g_autofree char *text = g_strdup_vprintf (format, arguments);
+  va_end (arguments);
+  printf (bold ? "\033[1m%s\033[m\n" : "%s\n", text);
+}
+
+void
+wording_print_lines (const char *text, guint most)
+{
+  g_auto (GStrv) lines = g_strsplit (text != NULL ? text : "", "\n", 0);
+  guint count = 0;
+
+  for (GStrv line = lines; *line != NULL; line++)
+    if (**line != '\0' && ++count <= most)
+      printf ("    %s\n", *line);
+  if (count > most)
+    printf ("    (" COUNT ")\n", COUNTED (count - most, "more line"));
+}
+
+void
+wording_print_item (const char *label, const char *format, ...)
+{
+  va_list arguments;
+
+  va_start (arguments, format);
+  g_autofree char *text = g_strdup_vprintf (format, arguments);
+  va_end (arguments);
+  printf ("  %-10s %s\n", label, text);
+}

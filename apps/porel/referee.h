@@ -1,0 +1,36 @@
+/* The verdicts that flags ask for: --max-steps, --check-output and --check-determinism. */
+#pragma once
+
+#include "cs/sim/sim.h"
+
+/* The cause of a run that --max-steps cuts. */
+#define REFEREE_ENDLESS "the run does not end"
+
+/* What is kept of one run, to compare another with. */
+typedef struct
+{
+  gboolean passed;
+  GBytes *output;
+  GBytes *events; /* empty unless they were asked for */
+} Recording;
+
+void recording_free (Recording *self);
+
+/* Zero asks for nothing. */
+typedef struct
+{
+  guint64 max_steps;          /* CS calls and PDUs */
+  const Recording *reference; /* of the fault-free run */
+  const Recording *twin;      /* of this very run */
+  Recording *recording;       /* is filled in */
+  gboolean record_events;
+} RefereeConfig;
+
+typedef struct Referee Referee;
+
+/* Before the run.  It must outlive @sim. */
+Referee *referee_new (Sim *sim, const RefereeConfig *config);
+void referee_free (Referee *self);
+
+/* Runs the simulator and judges.  Output that is compared appears only at the end. */
+void referee_run (Referee *self);
