@@ -17,7 +17,7 @@ unlist (Link *link)
 
   if (link_find (user, link->cno) == link)
     g_hash_table_remove (user->by_cno, GUINT_TO_POINTER (link->cno));
-  user->recent = NULL;
+  user->recent[link->cno % N_RECENT_LINKS] = NULL;
 }
 
 void
@@ -178,7 +178,7 @@ session_connect (SessionUser *user, guint32 cno, const TransportAddress *peer)
   g_queue_push_tail_link (&user->links, &link->member);
   /* An ended link of that number stays in the list until its event is taken. */
   g_hash_table_insert (user->by_cno, GUINT_TO_POINTER (cno), link);
-  user->recent = link;
+  user->recent[cno % N_RECENT_LINKS] = link;
   request (link, FALSE);
   return SESSION_AGAIN;
 }
@@ -287,23 +287,21 @@ link_next_event (Link *link, SessionEvent *event)
   return TRUE;
 }
 
-static SessionConnectionInfo
-describe (const Link *link)
+static inline void
+describe (const Link *link, SessionConnectionInfo *info)
 {
-  return (SessionConnectionInfo){
-    .cno = link->cno,
-    .phase = link->phase,
-    .state = link->record != NULL ? transport_record_info (link->record)->state : TRANSPORT_NONE,
-    .peer = link->peer,
-    .id = link->id,
-    .peer_id = link->peer_id,
-    .send_queued = link->send_queued,
-    .receive_queued = link->receive_queued,
-    .items_sent = link->items_sent,
-    .items_received = link->items_received,
-    .bytes_sent = link->bytes_sent,
-    .bytes_received = link->bytes_received,
-  };
+  info->cno = link->cno;
+  info->phase = link->phase;
+  info->state = link->record != NULL ? transport_record_info (link->record)->state : TRANSPORT_NONE;
+  info->peer = link->peer;
+  info->id = link->id;
+  info->peer_id = link->peer_id;
+  info->send_queued = link->send_queued;
+  info->receive_queued = link->receive_queued;
+  info->items_sent = link->items_sent;
+  info->items_received = link->items_received;
+  info->bytes_sent = link->bytes_sent;
+  info->bytes_received = link->bytes_received;
 }
 
 SessionStatus
@@ -313,7 +311,7 @@ session_inform (SessionUser *user, guint32 cno, SessionConnectionInfo *info)
 
   if (link == NULL)
     return SESSION_NOT_CONNECTED;
-  *info = describe (link);
+  describe (link, info);
   return SESSION_OK;
 }
 
@@ -333,8 +331,9 @@ session_connections (SessionUser *user)
   for (const GList *member = user->links.head; member != NULL; member = member->next)
     {
       const Link *link = member->data;
-      const SessionConnectionInfo info = describe (link);
+      SessionConnectionInfo info;
 
+      describe (link, &info);
       if (!link->ended)
         g_array_append_val (infos, info);
     }

@@ -6,6 +6,8 @@
 
 typedef struct Name Name;
 
+#define N_RECENT_LINKS 4
+
 /* The head of a Link or an Offer: its place among those that may have an event. */
 typedef struct
 {
@@ -47,7 +49,7 @@ struct SessionUser
 {
   Session *session;
   gpointer data;
-  Link *recent; /* spares a lookup */
+  Link *recent[N_RECENT_LINKS]; /* by cno; spares a lookup */
   GQueue sources;
   guint64 ticks;
   GHashTable *by_cno;
@@ -109,9 +111,11 @@ void offers_clear (Name *name);
 static inline Link *
 link_find (SessionUser *user, guint32 cno)
 {
-  if (user->recent == NULL || user->recent->cno != cno)
-    user->recent = g_hash_table_lookup (user->by_cno, GUINT_TO_POINTER (cno));
-  return user->recent;
+  Link **recent = &user->recent[cno % N_RECENT_LINKS];
+
+  if (G_UNLIKELY (*recent == NULL || (*recent)->cno != cno))
+    *recent = g_hash_table_lookup (user->by_cno, GUINT_TO_POINTER (cno));
+  return *recent;
 }
 
 static inline Link *

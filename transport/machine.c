@@ -31,13 +31,15 @@ machine_report_primitive (const Record *record, const char *name)
 }
 
 /* A8.  @error is NULL if the fault is our disk's and not the peer's. */
-static gboolean
+static G_GNUC_NO_INLINE gboolean
 fault (Record *record, const char *error)
 {
+  static const Detail none;
+
   if (error != NULL)
     report (record, TRANSPORT_EVENT_ERROR, error, record->info.state, record->info.state);
   if (transport_table[record->info.state][INPUT_FAULT].row != ROW_NONE)
-    machine_step (record, INPUT_FAULT, NULL);
+    machine_step (record, INPUT_FAULT, &none);
   return FALSE;
 }
 
@@ -63,20 +65,20 @@ buffer_size (guint64 filled, guint64 size)
   return MIN (room, size);
 }
 
-static gboolean
+static G_GNUC_NO_INLINE gboolean
 take_segment (Record *record, const Pdu *pdu)
 {
   const gboolean first = record->partial == NULL;
   const gboolean more = (pdu->flags & PDU_MORE) != 0;
 
+  if (first && pdu->flags == 0)
+    return hand_up (record, item_copy (pdu->data, pdu->size));
   if ((first && more) != ((pdu->flags & PDU_LENGTH) != 0) || pdu->value > TRANSPORT_MAX_MESSAGE)
     return fault (record, "a segment out of place");
   if (first)
     {
-      const guint64 size = more ? pdu->value : pdu->size;
-
-      record->partial = item_new (MIN (size, FIRST_BUFFER));
-      record->partial->size = size;
+      record->partial = item_new (MIN (pdu->value, FIRST_BUFFER));
+      record->partial->size = pdu->value;
       record->filled = 0;
     }
 
@@ -98,7 +100,7 @@ item_ref (TransportItem *item)
   return item;
 }
 
-static gboolean
+static G_GNUC_NO_INLINE gboolean
 begin_file (Record *record, const Detail *detail)
 {
   const TransportBelow *below = &record->peer->transport->below;
@@ -118,7 +120,7 @@ begin_file (Record *record, const Detail *detail)
   return record->partial->file != NULL || fault (record, NULL);
 }
 
-static gboolean
+static G_GNUC_NO_INLINE gboolean
 take_block (Record *record, const Pdu *pdu)
 {
   if (pdu->size > record->partial->size - record->filled)
@@ -128,7 +130,7 @@ take_block (Record *record, const Pdu *pdu)
          || fault (record, NULL);
 }
 
-static gboolean
+static G_GNUC_NO_INLINE gboolean
 end_file (Record *record)
 {
   if (record->filled != record->partial->size)
@@ -136,7 +138,7 @@ end_file (Record *record)
   return hand_up (record, g_steal_pointer (&record->partial));
 }
 
-static gboolean
+static G_GNUC_NO_INLINE gboolean
 free_slot (Record *record)
 {
   if (record->items_freed == record->items_sent)
@@ -255,13 +257,12 @@ change_state (Record *record, const Cell *cell)
   report (record, TRANSPORT_EVENT_STATE, row, from, cell->next);
 }
 
-gboolean
-machine_step (Record *record, Input input, const Detail *detail)
+static G_GNUC_NO_INLINE gboolean
+apply (Record *record, const Cell *cell, const Detail *detail)
 {
   const Transport *self = record->peer->transport;
-  const Cell *cell = &transport_table[record->info.state][input];
 
-  if (G_UNLIKELY (cell->row == ROW_NONE))
+  if (cell->row == ROW_NONE)
     return fault (record, "a PDU that no row takes");
   note_row (self, cell->row, cell);
   if (cell->next != record->info.state || cell->next == TRANSPORT_NONE)
@@ -278,4 +279,16 @@ machine_step (Record *record, Input input, const Detail *detail)
       record_free (record);
     }
   return TRUE;
+}
+
+gboolean
+machine_step (Record *record, Input input, const Detail *detail)
+{
+  const Cell *cell = &transport_table[record->info.state][input];
+
+  /* Nearly every step is a transfer that leaves the state alone. */
+  if (cell->actions >= DO_SEND_ITEM && cell->next == record->info.state
+      && record->peer->transport->watcher == NULL)
+    return transfer (record, cell->actions, detail);
+  return apply (record, cell, detail);
 }

@@ -151,7 +151,7 @@ read_block (Record *record, Outgoing *out)
   return TRUE;
 }
 
-static gboolean
+static G_GNUC_NO_INLINE gboolean
 next_of_file (Record *record, Outgoing *out)
 {
   TransportItem *item = record->outbox.head;
@@ -223,6 +223,8 @@ outbox_pull (Peer *peer, Outgoing *out)
       machine_step (record, INPUT_FAULT, NULL);
       return outbox_pull (peer, out);
     }
+  if (peer->turns.length == 1 && has_output (record))
+    return TRUE;
   list_leave (&peer->turns, &record->turn);
   if (has_output (record))
     list_enter (&peer->turns, &record->turn, record);

@@ -5,7 +5,11 @@
 #include "transport/pdu.h"
 #include "transport/transport.h"
 
+#include <string.h>
+
 typedef struct Peer Peer;
+
+#define N_RECENT 4
 
 struct Record
 {
@@ -123,16 +127,18 @@ struct Transport
   guint kinds;
   guint16 node;
   TransportRowFunc watcher;
-  Peer *recent; /* spares a lookup */
+  /* Spares a lookup.  The nodes are here too, so that a miss touches no other peer. */
+  guint16 recent_nodes[N_RECENT];
+  Peer *recent[N_RECENT];
   Peer *first_dirty, *last_dirty;
   guint n_busy;
   guint n_draining;
-  guint8 *nsdu;
   TransportConfig config;
   TransportCounters counters;
   TransportBelow below;
   TransportAbove above;
 
+  guint8 *large_nsdu; /* or NULL until one is sent */
   TransportObserver observer;
   gpointer observer_data;
   gpointer watcher_data;
@@ -161,7 +167,6 @@ Peer *peer_get (Transport *self, guint16 node);
 void peer_reset (Peer *peer, const char *cause, Rejection why);
 void peer_give_up (Peer *peer, const char *cause);
 void peer_report (Peer *peer, TransportEventKind kind, const char *name, const Pdu *pdu);
-TransportItem *item_new (gsize size);
 
 /* record.c */
 void records_init (Transport *self);
@@ -206,9 +211,29 @@ void timers_heard (Peer *peer);
 void timers_acked (Peer *peer);
 void timers_sample (Peer *peer, TransportTime round_trip);
 void timers_start_t2 (Record *record);
-void timers_update (Peer *peer);
+TransportTime timers_update (Peer *peer, gboolean waiting);
 void timers_expire (Peer *peer);
-TransportTime timers_deadline (Peer *peer);
+
+static inline TransportItem *
+item_new (gsize size)
+{
+  TransportItem *item = g_malloc (sizeof *item + size);
+
+  item->file = NULL;
+  item->size = size;
+  item->refs = 1;
+  return item;
+}
+
+static inline TransportItem *
+item_copy (const guint8 *data, gsize size)
+{
+  TransportItem *item = item_new (size);
+
+  if (size > 0)
+    memcpy (item->data, data, size);
+  return item;
+}
 
 static inline gboolean
 observed (const Transport *self, TransportEventKind kind)

@@ -84,10 +84,8 @@ send_item (Record *record, Input input, TransportItem *item)
 gboolean
 transport_tsdurq (Record *record, const guint8 *data, gsize size)
 {
-  TransportItem *item = item_new (size);
+  TransportItem *item = item_copy (data, size);
 
-  if (size > 0)
-    memcpy (item->data, data, size);
   note_primitive (record, "TSDURQ");
   return send_item (record, INPUT_TSDURQ, item);
 }
@@ -185,7 +183,7 @@ make_way (Record *request)
     machine_step (earlier, INPUT_CONRQ, NULL);
 }
 
-static void
+static G_GNUC_NO_INLINE void
 receive_conrq (Peer *peer, const Pdu *pdu)
 {
   Transport *self = peer->transport;
@@ -219,7 +217,7 @@ receive_conrq (Peer *peer, const Pdu *pdu)
     record->owner = self->above.offered (self->above.data, record);
 }
 
-static void
+static G_GNUC_NO_INLINE void
 receive_conac (Record *own, const Pdu *pdu)
 {
   const Transport *self = own->peer->transport;
@@ -242,7 +240,7 @@ receive_conac (Record *own, const Pdu *pdu)
 }
 
 /* A3 goes together with A5 or A7.  An abort that names nothing is ignored. */
-static void
+static G_GNUC_NO_INLINE void
 receive_abort (Peer *peer, const Pdu *pdu)
 {
   Record *record = record_by_peer_id (peer, pdu->value);

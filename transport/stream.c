@@ -6,6 +6,10 @@
 
 #include <string.h>
 
+/* Only a data PDU can have more than this. */
+#define SMALL_DATA 1024
+G_STATIC_ASSERT (PDU_MAX_BITMAP <= SMALL_DATA && PDU_MAX_ADDRESSES <= SMALL_DATA);
+
 static inline Outgoing *
 slot (const Stream *stream, guint64 number)
 {
@@ -24,7 +28,7 @@ held_slot (const Peer *peer, guint64 number)
   return &peer->stream.held[number % peer->transport->config.window];
 }
 
-static void
+static G_GNUC_NO_INLINE void
 report_pdu (Peer *peer, TransportEventKind kind, const Pdu *pdu, gsize size, const Outgoing *out)
 {
   const Transport *self = peer->transport;
@@ -56,12 +60,18 @@ static void
 nsdurq (Peer *peer, const Pdu *pdu, const Outgoing *out)
 {
   Transport *self = peer->transport;
-  const gsize size = pdu_encode (pdu, self->nsdu);
+  /* The stack is in the cache, which a buffer for each of many nodes is not. */
+  guint8 small[SMALL_DATA + PDU_MAX_OVERHEAD];
 
+  if (G_UNLIKELY (pdu->size > SMALL_DATA) && self->large_nsdu == NULL)
+    self->large_nsdu = g_malloc (self->config.pdu_size + PDU_MAX_OVERHEAD);
+
+  guint8 *nsdu = pdu->size > SMALL_DATA ? self->large_nsdu : small;
+  const gsize size = pdu_encode (pdu, nsdu);
   if (observed (self, TRANSPORT_EVENT_SEND))
     report_pdu (peer, TRANSPORT_EVENT_SEND, pdu, size, out);
   self->counters.pdus_sent++;
-  peer->stream.blocked = !self->below.nsdurq (self->below.data, peer->node, self->nsdu, size);
+  peer->stream.blocked = !self->below.nsdurq (self->below.data, peer->node, nsdu, size);
 }
 
 /* Every PDU of the stream carries the ack. */
@@ -89,7 +99,7 @@ send_numbered (Peer *peer, guint64 number)
   timers_sent (peer, number == stream->acked);
 }
 
-static void
+static G_GNUC_NO_INLINE void
 send_stray_answer (Peer *peer)
 {
   Stream *stream = &peer->stream;
@@ -103,7 +113,7 @@ send_stray_answer (Peer *peer)
   nsdurq (peer, &pdu, NULL);
 }
 
-static void
+static G_GNUC_NO_INLINE void
 send_answer (Peer *peer)
 {
   Stream *stream = &peer->stream;
@@ -125,7 +135,7 @@ send_answer (Peer *peer)
   send_pdu (peer, &pdu, NULL);
 }
 
-static void
+static G_GNUC_NO_INLINE void
 send_query (Peer *peer)
 {
   Stream *stream = &peer->stream;
@@ -138,7 +148,7 @@ send_query (Peer *peer)
   timers_sent (peer, TRUE);
 }
 
-static void
+static G_GNUC_NO_INLINE void
 resend_one (Peer *peer)
 {
   Stream *stream = &peer->stream;
@@ -156,7 +166,7 @@ resend_one (Peer *peer)
   send_numbered (peer, number);
 }
 
-static void
+static G_GNUC_NO_INLINE void
 grow_ring (Stream *stream)
 {
   const guint capacity = MAX (2, 2 * stream->capacity);
@@ -291,7 +301,7 @@ mark_lost (Peer *peer, guint64 stamp)
     note_row (peer->transport, selective ? ROW_L18 : ROW_L11, NULL);
 }
 
-static void
+static G_GNUC_NO_INLINE void
 take_answer (Peer *peer, const Pdu *answer, Arrival *latest)
 {
   Stream *stream = &peer->stream;
@@ -351,7 +361,7 @@ take_ack (Peer *peer, const Pdu *pdu)
 /* Receiving. */
 
 /* L16 */
-static void
+static G_GNUC_NO_INLINE void
 hold (Peer *peer, const Pdu *pdu, guint64 number)
 {
   Stream *stream = &peer->stream;
@@ -412,7 +422,7 @@ take_numbered (Peer *peer, const Pdu *pdu)
 }
 
 /* L1 to L3.  Returns FALSE if the PDU is not of this stream. */
-static gboolean
+static G_GNUC_NO_INLINE gboolean
 check_epochs (Peer *peer, const Pdu *pdu)
 {
   Stream *stream = &peer->stream;

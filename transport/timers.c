@@ -15,11 +15,11 @@
 static TransportTime
 later (TransportTime time, TransportTime duration)
 {
-  return duration > TRANSPORT_NEVER - time ? TRANSPORT_NEVER : time + duration;
+  return __builtin_add_overflow (time, duration, &time) ? TRANSPORT_NEVER : time;
 }
 
 /* Two full PDUs out, since one ack may do for both, and one back ahead of the ack. */
-static TransportTime
+static G_GNUC_NO_INLINE TransportTime
 ask_path (const Peer *peer)
 {
   const Transport *self = peer->transport;
@@ -50,16 +50,14 @@ longest_interval (Peer *peer)
   return MAX (SECOND, path_t1 (peer) * (peer->transport->config.t1 == TRANSPORT_AUTO ? 4 : 1));
 }
 
-static TransportTime
-query_interval (Peer *peer)
+static G_GNUC_NO_INLINE TransportTime
+adapted_interval (Peer *peer)
 {
   const TransportConfig *config = &peer->transport->config;
   const Timers *timers = &peer->timers;
   TransportTime interval = path_t1 (peer);
   gint64 doublings = (gint64) timers->tries - config->retries;
 
-  if (timers->tries == 0 && timers->srtt == 0)
-    return interval;
   if (config->t1 == TRANSPORT_AUTO)
     {
       doublings = MAX (doublings, (gint64) timers->unanswered - PROMPT_QUERIES + 1);
@@ -71,6 +69,14 @@ query_interval (Peer *peer)
   for (; doublings > 0 && interval < longest; doublings--)
     interval *= 2;
   return MIN (interval, longest);
+}
+
+static inline TransportTime
+query_interval (Peer *peer)
+{
+  const Timers *timers = &peer->timers;
+
+  return timers->tries == 0 && timers->srtt == 0 ? path_t1 (peer) : adapted_interval (peer);
 }
 
 static void
@@ -159,28 +165,7 @@ has_records (const Peer *peer)
   return peer->own.length + peer->passive.length > 0;
 }
 
-/* After sending what could be sent. */
-void
-timers_update (Peer *peer)
-{
-  Timers *timers = &peer->timers;
-
-  if (timers->probing && !has_records (peer))
-    timers->probing = FALSE;
-  if (stream_is_busy (peer) || timers->probing)
-    {
-      if (timers->state == T1_IDLE)
-        set_state (peer, T1_STALLED);
-    }
-  else if (timers->state != T1_IDLE)
-    {
-      timers->state = T1_IDLE;
-      timers->tries = timers->unanswered = 0;
-      peer->stream.query_due = FALSE;
-    }
-}
-
-static TransportTime
+static inline TransportTime
 stream_deadline (Peer *peer)
 {
   const Timers *timers = &peer->timers;
@@ -194,12 +179,28 @@ stream_deadline (Peer *peer)
   return TRANSPORT_NEVER;
 }
 
+/* After sending what could be sent.  Returns the next deadline. */
 TransportTime
-timers_deadline (Peer *peer)
+timers_update (Peer *peer, gboolean waiting)
 {
+  Timers *timers = &peer->timers;
+
+  if (timers->probing && !has_records (peer))
+    timers->probing = FALSE;
+  if (waiting || timers->probing)
+    {
+      if (timers->state == T1_IDLE)
+        set_state (peer, T1_STALLED);
+    }
+  else if (timers->state != T1_IDLE)
+    {
+      timers->state = T1_IDLE;
+      timers->tries = timers->unanswered = 0;
+      peer->stream.query_due = FALSE;
+    }
+
   const TransportTime deadline = stream_deadline (peer);
   const Record *first = peer->t2s.head != NULL ? peer->t2s.head->data : NULL;
-
   return first != NULL ? MIN (deadline, first->t2_at) : deadline;
 }
 

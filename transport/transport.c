@@ -4,17 +4,6 @@
 /* A peer that keeps asking while this many conacs and conrjs wait for it is flooding us. */
 #define MAX_REPLIES (2 * TRANSPORT_MAX_PASSIVE)
 
-TransportItem *
-item_new (gsize size)
-{
-  TransportItem *item = g_malloc (sizeof *item + size);
-
-  item->file = NULL;
-  item->size = size;
-  item->refs = 1;
-  return item;
-}
-
 void
 transport_item_unref (Transport *self, TransportItem *item)
 {
@@ -55,9 +44,14 @@ peer_free (gpointer data)
 static inline Peer *
 peer_find (Transport *self, guint16 node)
 {
-  if (self->recent == NULL || self->recent->node != node)
-    self->recent = g_hash_table_lookup (self->peers, GUINT_TO_POINTER (node));
-  return self->recent;
+  const guint at = node % N_RECENT;
+
+  if (G_UNLIKELY (self->recent[at] == NULL || self->recent_nodes[at] != node))
+    {
+      self->recent[at] = g_hash_table_lookup (self->peers, GUINT_TO_POINTER (node));
+      self->recent_nodes[at] = node;
+    }
+  return self->recent[at];
 }
 
 Peer *
@@ -143,7 +137,6 @@ transport_new (guint16 node, const TransportConfig *config, const TransportBelow
   self->below = *below;
   self->above = *above;
   self->deadline = TRANSPORT_NEVER;
-  self->nsdu = g_malloc (MAX (config->pdu_size, PDU_MAX_BITMAP) + PDU_MAX_OVERHEAD);
   self->first_epoch = below->next_epoch (below->data);
   self->last_id = (guint64) self->first_epoch << 32;
   self->next_bound = TRANSPORT_FIRST_BOUND_CNO;
@@ -160,7 +153,7 @@ transport_free (Transport *self)
   g_tree_unref (self->agenda);
   g_hash_table_unref (self->peers);
   records_clear (self);
-  g_free (self->nsdu);
+  g_free (self->large_nsdu);
   g_free (self);
 }
 
@@ -197,7 +190,9 @@ transport_nsduin (Transport *self, guint16 node, const guint8 *nsdu, gsize size,
   if (node == self->node)
     return;
 
-  Peer *peer = peer_get (self, node);
+  Peer *peer = peer_find (self, node);
+  if (G_UNLIKELY (peer == NULL))
+    peer = peer_get (self, node);
   self->now = now;
   peer_touch (peer);
   stream_receive (peer, nsdu, size);
@@ -245,7 +240,7 @@ set_wake (Peer *peer, TransportTime at)
 }
 
 /* The same machine, over a queue that loses nothing and passes items by reference. */
-static void
+static G_GNUC_NO_INLINE void
 serve_local (Peer *peer)
 {
   Outgoing out;
@@ -263,14 +258,14 @@ static void
 serve_remote (Peer *peer)
 {
   stream_send (peer);
-  timers_update (peer);
 
+  const gboolean waiting = stream_is_busy (peer);
+  const TransportTime deadline = timers_update (peer, waiting);
   /* A deadline that has moved away stays in the agenda: waking in vain is cheaper. */
-  const TransportTime deadline = timers_deadline (peer);
   if (deadline < peer->wake_at)
     set_wake (peer, deadline);
 
-  const gboolean busy = stream_is_busy (peer) || peer->t2s.head != NULL;
+  const gboolean busy = waiting || peer->t2s.head != NULL;
   peer->transport->n_busy += busy - peer->busy;
   peer->busy = busy;
 }
@@ -288,7 +283,7 @@ serve_first (Transport *self)
   peer->dirty = FALSE;
 }
 
-static void
+static G_GNUC_NO_INLINE void
 wake_first (Transport *self)
 {
   Peer *peer = g_tree_node_key (g_tree_node_first (self->agenda));

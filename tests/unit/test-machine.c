@@ -447,6 +447,18 @@ START_TEST (test_senseless_pdus_change_nothing)
 }
 END_TEST
 
+/* The peer matched the first request, and left that connection to finish alone. */
+START_TEST (test_a_second_request_completes_the_first)
+{
+  start ();
+  SAY (INPUT_TCONRQ, INPUT_CONAC, INPUT_CONRQ, INPUT_CONRQ);
+  ck_assert_uint_eq (play.done, DO_TCONAC2 | DO_CONAC);
+  ck_assert_uint_eq (transport_record_info (play.own)->peer_id, play.peer_id - 1);
+  ck_assert_uint_eq (play.offers, 1);
+  stop ();
+}
+END_TEST
+
 START_TEST (test_a_conac_must_bind_a_number)
 {
   start ();
@@ -489,6 +501,7 @@ test_suite (void)
   tcase_add_test (cases, test_every_row_has_a_cell);
   tcase_add_loop_test (cases, test_an_offence_breaks_the_connection, 0, G_N_ELEMENTS (offences));
   tcase_add_test (cases, test_senseless_pdus_change_nothing);
+  tcase_add_test (cases, test_a_second_request_completes_the_first);
   tcase_add_test (cases, test_a_conac_must_bind_a_number);
   tcase_add_test (cases, test_a_peer_that_asks_and_never_listens_is_dropped);
   suite_add_tcase (suite, cases);

@@ -165,8 +165,10 @@ END_TEST
 START_TEST (test_messages_of_every_awkward_size)
 {
   static const gsize sizes[] = { 1, 1023, 1024, 1025, 2048, 1 << 20, (1 << 20) + 1, (4 << 20) + 1 };
+  static const guint pdu_sizes[] = { 1024, 1024, 1025, TRANSPORT_MAX_PDU_SIZE };
 
-  connect_both (_i);
+  rig->config.pdu_size = pdu_sizes[_i];
+  connect_both (_i > 0);
   for (guint i = 0; i < G_N_ELEMENTS (sizes); i++)
     {
       g_autofree guint8 *bytes = pattern (i, sizes[i]);
@@ -405,7 +407,7 @@ test_suite (void)
   tcase_add_test (cases, test_peek_walks_the_queue);
   tcase_add_test (cases, test_local_traffic_is_handed_over);
   tcase_add_loop_test (cases, test_a_process_connects_to_itself, 0, 2);
-  tcase_add_loop_test (cases, test_messages_of_every_awkward_size, 0, 2);
+  tcase_add_loop_test (cases, test_messages_of_every_awkward_size, 0, 4);
   tcase_add_test (cases, test_a_long_item_holds_up_no_other_connection);
   tcase_add_loop_test (cases, test_a_failing_disk_breaks_the_connection, 0, 3);
   tcase_add_loop_test (cases, test_what_was_queued_outlives_its_sender, 0, 2);
