@@ -36,6 +36,9 @@ cs_node_libnode_a_SOURCES = cs/node/call.c cs/node/call.h cs/node/hints.c \
 	cs/node/spool.c cs/node/spool.h
 
 cs_sim_libsim_a_SOURCES = cs/sim/error.h cs/sim/world.h \
+	cs/sim/checks.h cs/sim/checks/books.c cs/sim/checks/books.h \
+	cs/sim/checks/command.c cs/sim/checks/command.h \
+	cs/sim/checks/delivery.c cs/sim/checks/transitions.c \
 	cs/sim/deadlock.h cs/sim/deadlock/departures.c cs/sim/deadlock/report.c \
 	cs/sim/deadlock/graph.c cs/sim/deadlock/graph.h \
 	cs/sim/deadlock/breaking.c cs/sim/deadlock/cycles.c \
@@ -68,3 +71,11 @@ SIM_LIBS = cs/sim/faults/libfaults.a cs/sim/libsim.a cs/node/libnode.a session/l
 check_PROGRAMS += tests/unit/test-graph
 tests_unit_test_graph_SOURCES = tests/unit/test-graph.c
 tests_unit_test_graph_LDADD = cs/sim/libsim.a $(UNIT_LIBS)
+
+check_PROGRAMS += tests/unit/test-checks tests/programs/jostle tests/programs/jostle.so
+tests_unit_test_checks_SOURCES = tests/unit/test-checks.c
+tests_unit_test_checks_LDADD = $(SIM_LIBS) $(UNIT_LIBS)
+tests_programs_jostle_SOURCES = tests/programs/jostle.c
+tests_programs_jostle_LDADD = $(CLIENT_LIBS)
+tests_programs_jostle_so_SOURCES = tests/programs/jostle.c
+tests_programs_jostle_so_LDFLAGS = $(MODULE_FLAGS)

@@ -2,6 +2,7 @@
 #include "apps/porel/job.h"
 #include "apps/porel/view.h"
 #include "cs/node/output.h"
+#include "cs/sim/checks/command.h"
 #include "cs/sim/error.h"
 #include "cs/sim/trace.h"
 #include "cs/sim/units.h"
@@ -28,6 +29,7 @@ typedef struct
   Sim *sim;
   Faults *faults;
   Trace *trace;
+  CheckCommand *check;
   Trace *report_trace;
   FILE *report_events;
   X25Capture *capture;
@@ -43,6 +45,7 @@ run_clear (Run *run)
   g_clear_pointer (&run->referee, referee_free);
   g_clear_pointer (&run->capture, x25_capture_free);
   g_clear_pointer (&run->trace, trace_free);
+  g_clear_pointer (&run->check, check_command_free);
   g_clear_pointer (&run->report_trace, trace_free);
   g_clear_pointer (&run->report_events, fclose);
   g_clear_pointer (&run->scenario, scenario_free);
@@ -162,6 +165,8 @@ prepare (const Job *job, Run *run, GError **error)
   run->scenario = job_scenario (job, error);
   if (run->scenario == NULL || (run->sim = sim_new (run->scenario, &options, error)) == NULL)
     return FALSE;
+  if (run->scenario->check != NULL && (run->check = check_command_new (run->sim, error)) == NULL)
+    return FALSE;
   run->faults = faults_new (run->sim);
   if (!add_rules (job, run, error) || !open_files (job, run, error))
     return FALSE;
@@ -260,6 +265,8 @@ job_run (const Job *self, const JobHooks *hooks, Outcome *outcome, GError **erro
   if (hooks != NULL && hooks->before != NULL)
     hooks->before (hooks->data, run.sim, run.faults);
   simulate (&run);
+  if (run.check != NULL)
+    check_command_run (run.check);
   if (hooks != NULL && hooks->after != NULL)
     hooks->after (hooks->data, run.sim, run.faults);
   sim_finish (run.sim);

@@ -112,15 +112,24 @@ sim_free (Sim *self)
   g_free (self->node_table);
   g_free (self->directories);
   outcome_clear (&self->outcome);
+  g_clear_pointer (&self->checks, checks_free);
   departures_free (self->departures);
   feed_free (self->feed);
   sim_clock_free (self->clock);
   g_free (self);
 }
 
+static void
+on_alarm (gpointer sim, const char *cause, const char *detail)
+{
+  sim_fail (sim, VERDICT_INVARIANT, cause, detail);
+}
+
 void
 sim_run (Sim *self)
 {
+  /* The last consumer, so that a trace has the breach before the failure. */
+  self->checks = checks_new (self->feed, self->scenario->queue, on_alarm, self);
   world_tell (self, "begin", 0,
               (FeedField[]){ { "format", NULL, TRACE_FORMAT },
                              { "seed", NULL, (gint64) self->scenario->seed },

@@ -1,6 +1,7 @@
 /* What the files that make up a Sim share. */
 #pragma once
 
+#include "cs/sim/checks.h"
 #include "cs/sim/deadlock.h"
 #include "cs/sim/host/alarms.h"
 #include "cs/sim/host/host.h"
@@ -49,6 +50,7 @@ struct Sim
   SimOptions options;
   SimClock *clock;
   Feed *feed;
+  Checks *checks;
   Departures *departures;
   Outcome outcome;
   SimFaultOps faults;

@@ -102,6 +102,8 @@ VERB (exit) { exit ((int) number (step, 1)); }
 VERB (_exit) { _exit ((int) number (step, 1)); }
 VERB (raise) { raise ((int) number (step, 1)); }
 VERB (assert) { assert (number (step, 1)); }
+VERB (insist) { CS_ASSERT (number (step, 1)); }
+VERB (note) { cs_note (step->words[1], step->words[2]); }
 VERB (deaf) { signal (SIGTERM, SIG_IGN); }
 
 VERB (connect)
@@ -285,7 +287,8 @@ static const struct
   ROW (count),   ROW (exit),     ROW (_exit),      ROW (raise),  ROW (assert),  ROW (deaf),
   ROW (connect), ROW (transmit), ROW (bulk),       ROW (await),  ROW (awaitl),  ROW (poll),
   ROW (event),   ROW (informc),  ROW (informn),    ROW (spawn),  ROW (pname),   ROW (visit),
-  ROW (null),    ROW (spin),     ROW (tick),       ROW (atexit), ROW (descend),
+  ROW (null),    ROW (spin),     ROW (tick),       ROW (atexit), ROW (descend), ROW (insist),
+  ROW (note),
 };
 
 int

@@ -1,0 +1,19 @@
+/* Watches every run for broken promises of the session and the transport.  It keeps its own books
+ * from the feed, and uses none of their code. */
+#pragma once
+
+#include "cs/sim/feed.h"
+
+typedef struct Checks Checks;
+
+/* @cause is the same for all breaches of one kind; @detail says where. */
+typedef void (*ChecksAlarm) (gpointer data, const char *cause, const char *detail);
+
+/* Subscribes to @feed.  @queue is the slots of a connection in each direction. */
+Checks *checks_new (Feed *feed, guint queue, ChecksAlarm alarm, gpointer data);
+void checks_free (Checks *self);
+
+/* How many connection ends it remembers. */
+guint checks_remembered (const Checks *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Checks, checks_free)

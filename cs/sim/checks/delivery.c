@@ -1,0 +1,169 @@
+/* Each item is taken once, in order and unchanged, and no more wait than a queue has slots. */
+#include "cs/node/spool.h"
+#include "cs/sim/checks/books.h"
+
+#define FILE_BLOCK 16384
+
+/* One-to-one in each argument, so that no change within one word can go unseen. */
+static inline guint64
+mix (guint64 digest, guint64 word)
+{
+  digest = (digest ^ word) * G_GUINT64_CONSTANT (0x9E3779B97F4A7C15);
+  return digest ^ digest >> 32;
+}
+
+static inline guint64
+word_at (const guint8 *bytes)
+{
+  guint64 word;
+
+  memcpy (&word, bytes, sizeof word);
+  return word;
+}
+
+static inline guint64
+digest_bytes (guint64 digest, const guint8 *bytes, gsize size)
+{
+  guint64 lanes[3] = { 1, 2, 3 };
+  guint64 tail = 0;
+  gsize at = 0;
+
+  /* Four chains keep the multiplier busy. */
+  for (; at + 32 <= size; at += 32)
+    {
+      digest = mix (digest, word_at (bytes + at));
+      lanes[0] = mix (lanes[0], word_at (bytes + at + 8));
+      lanes[1] = mix (lanes[1], word_at (bytes + at + 16));
+      lanes[2] = mix (lanes[2], word_at (bytes + at + 24));
+    }
+  if (at > 0)
+    digest = mix (mix (mix (digest, lanes[0]), lanes[1]), lanes[2]);
+  for (; at + 8 <= size; at += 8)
+    digest = mix (digest, word_at (bytes + at));
+  for (; at < size; at++)
+    tail = tail << 8 | bytes[at];
+  return mix (digest, tail);
+}
+
+/* A file that cannot be read back gets a digest that its copy will not have. */
+static guint64
+digest_file (const SessionItem *item)
+{
+  guint8 block[FILE_BLOCK];
+  guint64 digest = ~item->size;
+
+  for (guint64 at = 0; at < item->size; at += FILE_BLOCK)
+    {
+      const gsize size = MIN (FILE_BLOCK, item->size - at);
+
+      if (!spool_read (item->file, at, block, size))
+        break;
+      digest = digest_bytes (digest, block, size);
+    }
+  return digest;
+}
+
+static inline guint64
+digest_item (const SessionItem *item)
+{
+  return item->file != NULL ? digest_file (item)
+                            : digest_bytes (mix (1, item->size), item->data, item->size);
+}
+
+/* @index counts from the next item to be taken. */
+static inline guint64 *
+due_at (const End *end, guint index)
+{
+  return &end->due[(end->taken + index) & (end->capacity - 1)];
+}
+
+static void
+widen (End *end)
+{
+  const End narrow = *end;
+
+  end->capacity = MAX (2 * narrow.capacity, 2);
+  end->due = g_new (guint64, end->capacity);
+  for (guint i = 0; i < narrow.count; i++)
+    *due_at (end, i) = *due_at (&narrow, i);
+  g_free (narrow.due);
+}
+
+static void
+raise_alarm (Checks *self, const char *cause, const FeedProcess *process, const PortEvent *event,
+             const End *receiver)
+{
+  const SessionConnectionInfo *connection = event->connection;
+
+  books_alarm (self, cause,
+               "seen in %s by %s on node %u, on connection %u with %s on node %u\n"
+               "the receiver has taken %" G_GUINT64_FORMAT " items, and %u more were sent; a queue "
+               "has %u slots\nthis is a fault in porel's own layers, not in the application",
+               port_op_name (event->op), process->pname, process->node, event->cno,
+               connection->peer.pname, connection->peer.node,
+               receiver != NULL ? receiver->taken : 0, receiver != NULL ? receiver->count : 0,
+               self->queue);
+}
+
+void
+delivery_check_send (Checks *self, const FeedProcess *process, const PortEvent *event)
+{
+  const SessionConnectionInfo *connection = event->connection;
+  End *receiver = books_find (self, connection->peer.node, connection->peer_id);
+  const gboolean read = receiver != NULL && !receiver->closed;
+
+  if (connection->send_queued > self->queue || (read && receiver->count == self->queue))
+    raise_alarm (self, "more items were sent than the queue holds", process, event, receiver);
+  else if (read && connection->send_queued <= receiver->count)
+    raise_alarm (self, "a send slot came free before its item was taken", process, event, receiver);
+  else if (read)
+    {
+      if (receiver->count == receiver->capacity)
+        widen (receiver);
+      *due_at (receiver, receiver->count++) = digest_item (&event->item);
+    }
+}
+
+static const char *
+diagnose (const End *end, guint64 digest)
+{
+  for (guint i = 1; end != NULL && i < end->count; i++)
+    if (*due_at (end, i) == digest)
+      return "an item was skipped or overtaken";
+  if (end != NULL && end->taken > 0 && end->last == digest)
+    return "an item was delivered twice";
+  return end != NULL && end->count > 0 ? "an item was altered on its way"
+                                       : "an item was delivered that was never sent";
+}
+
+void
+delivery_check_take (Checks *self, const FeedProcess *process, const PortEvent *event)
+{
+  End *end = books_find (self, process->node, event->connection->id);
+  const guint64 digest = digest_item (&event->item);
+
+  if (end == NULL || end->count == 0 || *due_at (end, 0) != digest)
+    raise_alarm (self, diagnose (end, digest), process, event, end);
+  else if (event->connection->receive_queued >= end->count)
+    raise_alarm (self, "more items wait to be taken than were sent", process, event, end);
+  else
+    {
+      end->last = digest;
+      end->taken++;
+      end->count--;
+    }
+}
+
+void
+delivery_check_end (Checks *self, const FeedProcess *process, const PortEvent *event)
+{
+  const SessionConnectionInfo *connection = event->connection;
+  const End *end = books_find (self, process->node, connection->id);
+  const End *sender = books_find (self, connection->peer.node, connection->peer_id);
+
+  if (end != NULL && end->count > 0)
+    raise_alarm (self, "a disconnect was reported before the last item", process, event, end);
+  else if (sender != NULL && sender->held)
+    raise_alarm (self, "a disconnect was reported that the peer did not ask for", process, event,
+                 end);
+}
