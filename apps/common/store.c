@@ -340,6 +340,8 @@ attach (Store *self, const StoreFormat *format, GError **error)
                        live ? NULL : "unix-none")
       != SQLITE_OK)
     return refuse (self, format, sqlite3_errmsg (self->db), error);
+  /* Or a statement is compiled again whenever a parameter might suit a partial index. */
+  sqlite3_db_config (self->db, SQLITE_DBCONFIG_ENABLE_QPSG, 1, NULL);
   /* Exclusive mode saves reading the header again before every statement. */
   if (!execute (self, format, "PRAGMA locking_mode = EXCLUSIVE; SELECT 1 FROM sqlite_master",
                 error))
