@@ -98,7 +98,9 @@ op_found (Call *call)
   register_property (update, PROPERTY_OWNER, CH_INDIVIDUAL);
   register_property (update, PROPERTY_LIST, CH_GROUP);
   register_property (update, PROPERTY_SERVERS, CH_GROUP);
-  return enlist (call, ROOT_DOMAIN, call->site->node, CH_ADMINISTRATOR);
+  /* The server's name can only clash with one of those above, or with the root's own. */
+  return enlist (call, ROOT_DOMAIN, call->site->node, CH_ADMINISTRATOR) == CH_OK ? CH_OK
+                                                                                 : CH_RESERVED;
 }
 
 static gboolean

@@ -413,6 +413,11 @@ ch_add_server (ChClient *client, const char *name, uint16_t node, const char *do
   if (!g_str_equal (name_domain (name), registry))
     return CH_OTHER_DOMAIN;
 
+  g_autofree char *entry = name_join (domain, REGISTRY);
+  if (g_str_equal (name, entry))
+    return client_complain (
+        client, g_strdup_printf ("%s is the name of the domain; give the server another", name));
+
   /* A node without a server is never registered. */
   g_auto (Reply) state;
   ChStatus status = client_request_at (client, node, (Request){ .op = OP_STATUS }, &state);

@@ -193,6 +193,7 @@ MALFORMED = [
     ("REGISTERPROPERTY p 2", "a type is INDIVIDUAL or GROUP"),
     ("ADDSERVER s@o@servidor 1 d@o", "a server's node is a number from 2 to 65535"),
     ("ADDSERVER s@o@servidor 65536 d@o", "a server's node is a number from 2 to 65535"),
+    ("ADDSERVER e@p@servidor 6 e@p", "e@p@servidor is the name of the domain"),
     ("FOUND c@servidor@servidor 9 pw", "founded already"),
     ("CRASH 8", "'8' is not the node of a server"),
     ("VIA x", "'x' is not the node of a server, nor ANY"),
@@ -223,6 +224,7 @@ def test_a_file_must_found_the_clearinghouse_first(tmp_path):
     assert "in.txt:3: bad name 'c'" in result.stderr
     assert result.stdout == "FOUND c@d@o 2 pw -> OTHER_DOMAIN\n"
     assert run(tmp_path, "# nothing\n").stdout == ""
+    check(tmp_path, "FOUND admin@servidor@servidor 2 pw -> RESERVED\n" + SMALL)
 
 
 def test_a_file_as_people_save_it(tmp_path):

@@ -277,7 +277,8 @@ def test_no_request_contacts_more_than_three_servers(tmp_path):
         for o in "opq":
             requests += [f"ADDNAME n{home}@d@{o}", f"LOGIN u@d@{o} pw"]
             requests += [f"LISTDOMAINS {o} -> OK d@{o}", f"CHECKNAME a@x@{o} -> NO_DOMAIN"]
-        lines += [f"CLIENT {home}\n{request}\n{request.replace(' n', ' m')}" for request in requests]
+        for request in requests:
+            lines += [f"CLIENT {home}", request, request.replace(" n", " m")]
     check(tmp_path, FOUNDED + "\n".join(lines), "--trace", "trace")
 
     contacted, between_servers, line = {}, [], 0

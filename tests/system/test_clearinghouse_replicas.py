@@ -137,7 +137,7 @@ def test_a_removed_replica_hands_over_what_only_it_has(tmp_path):
 
 @pytest.mark.parametrize("nth", range(1, 5))
 def test_an_update_whose_answer_is_lost_takes_effect_once(tmp_path, nth):
-    """The first replica's answers stop getting through, so the client repeats itself to the next."""
+    """The first replica's answers stop getting through, so the client asks the next."""
     updates = "ADDNAME b@d@o\nCHANGENAME b@d@o c@d@o\nADDMEMBER a@d@o g x@d@o\nREMOVENAME a@d@o"
     updates = updates.splitlines()
     updates.insert(nth - 1, "WAIT 1h")
