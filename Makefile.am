@@ -70,6 +70,7 @@ include apps/pubsub/Makefile.inc
 include apps/names/Makefile.inc
 include apps/clearinghouse/Makefile.inc
 include apps/examples/Makefile.inc
+include apps/examples/commit/Makefile.inc
 include apps/porel/Makefile.inc
 include apps/porel/hunt/Makefile.inc
 include apps/view/Makefile.inc
