@@ -13,6 +13,8 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#define INBOX_SIZE 65536
+
 static void
 yield_to_simulator (Client *self)
 {
@@ -56,7 +58,12 @@ open_socket (Client *self, const char *path)
   self->socket = socket (AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (self->socket < 0)
     return false;
-  if (connect (self->socket, (const struct sockaddr *) &address, sizeof address) == 0)
+  int result;
+  do
+    result = connect (self->socket, (const struct sockaddr *) &address, sizeof address);
+  while (result != 0 && errno == EINTR);
+  self->owner = getpid ();
+  if (result == 0 && (self->inbox = malloc (INBOX_SIZE)) != NULL)
     return true;
   close (self->socket);
   return false;
@@ -124,6 +131,8 @@ socket_write (int socket, struct iovec parts[2])
 {
   const struct msghdr message = { .msg_iov = parts, .msg_iovlen = 2 };
 
+  /* Whoever hears of this call must print after us. */
+  fflush (stdout);
   while (parts[0].iov_len + parts[1].iov_len > 0)
     {
       ssize_t sent = sendmsg (socket, &message, MSG_NOSIGNAL);
@@ -140,18 +149,28 @@ socket_write (int socket, struct iovec parts[2])
   return true;
 }
 
+/* A reply is read in several parts, for one system call. */
 static bool
-socket_read (int socket, uint8_t *bytes, size_t size)
+socket_read (Client *self, uint8_t *bytes, size_t size)
 {
   while (size > 0)
     {
-      const ssize_t got = recv (socket, bytes, size, MSG_WAITALL);
-      if (got < 0 && errno == EINTR)
-        continue;
-      if (got <= 0)
-        return false;
-      bytes += got;
-      size -= (size_t) got;
+      if (self->read_at == self->inbox_end)
+        {
+          const ssize_t got = recv (self->socket, self->inbox, INBOX_SIZE, 0);
+          if (got < 0 && errno == EINTR)
+            continue;
+          if (got <= 0)
+            return false;
+          self->read_at = 0;
+          self->inbox_end = (uint32_t) got;
+        }
+      const size_t left = self->inbox_end - self->read_at;
+      const size_t part = size < left ? size : left;
+      memcpy (bytes, self->inbox + self->read_at, part);
+      self->read_at += part;
+      bytes += part;
+      size -= part;
     }
   return true;
 }
@@ -171,7 +190,7 @@ bool
 channel_receive (Client *self, void *bytes, size_t size)
 {
   if (self->mailbox == NULL)
-    return socket_read (self->socket, bytes, size);
+    return socket_read (self, bytes, size);
   mailbox_read (self, bytes, size);
   return true;
 }

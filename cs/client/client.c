@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #define FREE_IDLE_CALLS 1000
+/* On the wall clock, a peer can leave while the application computes. */
+#define HINT_LIFE CS_MSEC (5)
 
 static Client process_client;
 Client *client_current = &process_client;
@@ -52,6 +54,44 @@ attach (Client *self)
   self->origin = real_time () - self->now;
 }
 
+bool
+client_reattach (Client *self)
+{
+  Client fresh = { .state = CLIENT_NEW };
+
+  attach (&fresh);
+  if (fresh.state != CLIENT_ATTACHED)
+    {
+      client_clear (&fresh);
+      return false;
+    }
+  /* The application may still hold the path, and its clock must not go back. */
+  fresh.node_dir = self->node_dir;
+  fresh.origin = self->origin;
+  fresh.random = self->random;
+  self->node_dir = NULL;
+  client_clear (self);
+  *self = fresh;
+  return true;
+}
+
+static void
+lose_channel (Client *self)
+{
+  if (self->state != CLIENT_ATTACHED)
+    return;
+  self->state = self->mailbox != NULL ? CLIENT_ABSENT : CLIENT_ORPHANED;
+  if (self->mailbox == NULL)
+    close (self->socket);
+  memset (self->hints.credits, 0, sizeof self->hints.credits);
+}
+
+bool
+client_has_fresh_hints (const Client *self)
+{
+  return self->mailbox != NULL || real_time () - self->replied_at < HINT_LIFE;
+}
+
 Client *
 client_get (void)
 {
@@ -59,13 +99,14 @@ client_get (void)
 
   if (self->state == CLIENT_NEW)
     attach (self);
-  return self->state == CLIENT_ATTACHED ? self : NULL;
+  return self->state != CLIENT_ABSENT ? self : NULL;
 }
 
 void
 client_clear (Client *self)
 {
   free (self->previews);
+  free (self->inbox);
   free (self->node_dir);
   *self = (Client){ .state = CLIENT_ABSENT };
 }
@@ -76,7 +117,8 @@ leave (void)
 {
   Client *self = &process_client;
 
-  if (self->state == CLIENT_ATTACHED && self->mailbox == NULL && self->begun)
+  if (self->state == CLIENT_ATTACHED && self->mailbox == NULL && self->begun
+      && self->owner == getpid ())
     client_post (self, WIRE_END, 0, NULL, 0);
   client_clear (self);
 }
@@ -86,8 +128,8 @@ client_post (Client *self, WireOp op, CsCno cno, const void *argument, size_t si
 {
   const WireRequest request = { .op = op, .posted = 1, .cno = cno, .size = size };
 
-  if (!channel_send (self, &request, argument))
-    self->state = CLIENT_ABSENT;
+  if (self->state == CLIENT_ATTACHED && !channel_send (self, &request, argument))
+    lose_channel (self);
 }
 
 static bool
@@ -118,10 +160,14 @@ end_call (Client *self, const WireReply *reply, bool intact)
 {
   if (!intact || !receive_hints (self, reply->hints_size))
     {
-      self->state = CLIENT_ABSENT;
-      return CS_NO_SYSTEM;
+      if (reply->hints_size > 0)
+        self->preview_at = self->preview_end;
+      lose_channel (self);
+      return self->state == CLIENT_ORPHANED ? CS_LOST : CS_NO_SYSTEM;
     }
   self->now = reply->now;
+  if (self->mailbox == NULL)
+    self->replied_at = real_time ();
   if (reply->status == CS_FILE_ERROR)
     errno = (int) reply->error;
   return (CsStatus) reply->status;
@@ -143,7 +189,7 @@ client_call (Client *self, const WireRequest *request, const void *argument, voi
 CsStatus
 client_fetch (Client *self, const WireRequest *request, const void *argument, CsMessage *result)
 {
-  WireReply reply = { 0 };
+  WireReply reply = { .cno = request->cno };
   bool intact = begin_call (self, request, argument, &reply);
   char *data = NULL;
 
@@ -161,16 +207,27 @@ client_fetch (Client *self, const WireRequest *request, const void *argument, Cs
 }
 
 void
+client_sleep (Client *self, CsTime duration)
+{
+  const WireRequest request = { .op = WIRE_SLEEP, .wait = duration };
+  const CsTime start = client_now (self);
+
+  if (client_call (self, &request, NULL, NULL, 0) != CS_LOST)
+    return;
+  /* Time passes without a node too. */
+  for (CsTime slept; (slept = client_now (self) - start) < duration;)
+    usleep (duration - slept < CS_SEC (1) ? duration - slept : CS_MSEC (999));
+}
+
+void
 client_count_call (Client *self, bool progress)
 {
-  static const WireRequest nap = { .op = WIRE_SLEEP, .wait = CS_MSEC (1) };
-
   if (progress)
     self->idle_calls = 0;
   else if (self->idle_calls < FREE_IDLE_CALLS)
     self->idle_calls++;
   else
-    client_call (self, &nap, NULL, NULL, 0);
+    client_sleep (self, CS_MSEC (1));
 }
 
 CsTime

@@ -4,6 +4,7 @@
 #include "cs/client/wire.h"
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 typedef struct Client Client;
 
@@ -11,7 +12,8 @@ typedef enum
 {
   CLIENT_NEW,
   CLIENT_ATTACHED,
-  CLIENT_ABSENT /* there is no system, or no longer one */
+  CLIENT_ABSENT,  /* there is no system */
+  CLIENT_ORPHANED /* its live node has gone, and every connection with it */
 } ClientState;
 
 struct Client
@@ -26,7 +28,11 @@ struct Client
   void (*yield) (Client *self);
   uint32_t read_at;
   int socket;
-  CsTime origin; /* the real time at which a live node's clock read 0 */
+  pid_t owner;       /* of the socket, which a fork shares */
+  CsTime origin;     /* the real time at which a live node's clock read 0 */
+  CsTime replied_at; /* the real time of the latest reply */
+  uint8_t *inbox;    /* read from the socket, up to inbox_end; read_at is the next byte */
+  uint32_t inbox_end;
 
   WireHints hints;
   uint8_t *previews;
@@ -44,6 +50,11 @@ extern Client *client_current;
 /* Returns NULL if there is no system. */
 Client *client_get (void);
 void client_clear (Client *self);
+/* Tries to attach an orphan to its restarted node. */
+bool client_reattach (Client *self);
+
+/* Whether the latest reply's credits can still be trusted. */
+bool client_has_fresh_hints (const Client *self);
 
 /* Sends a request that has no reply. */
 void client_post (Client *self, WireOp op, CsCno cno, const void *argument, size_t size);
@@ -54,6 +65,8 @@ CsStatus client_fetch (Client *self, const WireRequest *request, const void *arg
 /* The same for a result of known size, which is zeroed if none comes. */
 CsStatus client_call (Client *self, const WireRequest *request, const void *argument, void *result,
                       size_t size);
+
+void client_sleep (Client *self, CsTime duration);
 
 /* Counts a call towards the rule that polling lets time pass. */
 void client_count_call (Client *self, bool progress);

@@ -64,7 +64,9 @@ cs_begin (const char *pname)
     return CS_NO_SYSTEM;
   if (pname != NULL && (pname[0] == '\0' || strlen (pname) >= CS_PNAME_SIZE))
     return CS_INVALID;
-  const CsStatus status = client_call (client, &request, pname, &self, sizeof self);
+  CsStatus status = client_call (client, &request, pname, &self, sizeof self);
+  if (status == CS_LOST && client_reattach (client))
+    status = client_call (client, &request, pname, &self, sizeof self);
   if (status == CS_OK)
     {
       client->begun = true;
@@ -73,10 +75,19 @@ cs_begin (const char *pname)
   return leave (client, status, 0);
 }
 
+/* A node that has gone has left nothing to end. */
+static CsStatus
+perform_ending (WireOp op, CsCno cno, CsTime wait)
+{
+  const CsStatus status = perform (op, cno, NULL, 0, wait);
+
+  return status == CS_LOST && client_current->state == CLIENT_ORPHANED ? CS_OK : status;
+}
+
 CsStatus
 cs_end (void)
 {
-  const CsStatus status = perform (WIRE_END, 0, NULL, 0, 0);
+  const CsStatus status = perform_ending (WIRE_END, 0, 0);
 
   if (status == CS_OK)
     client_current->begun = false;
@@ -92,7 +103,7 @@ cs_connect (CsCno cno, const CsAddress *peer, CsTime wait)
 CsStatus
 cs_disconnect (CsCno cno, CsTime wait)
 {
-  return perform (WIRE_DISCONNECT, cno, NULL, 0, wait);
+  return perform_ending (WIRE_DISCONNECT, cno, wait);
 }
 
 CsStatus
@@ -110,7 +121,7 @@ spend_credit (Client *client, CsCno cno)
     if (client->hints.credits[i].cno == cno && client->hints.credits[i].slots > 0)
       {
         client->hints.credits[i].slots--;
-        return true;
+        return client_has_fresh_hints (client);
       }
   return false;
 }
@@ -128,7 +139,7 @@ cs_transmit (CsCno cno, const void *data, size_t size, CsTime wait)
   if (!spend_credit (client, cno))
     return perform (WIRE_TRANSMIT, cno, data, size, wait);
   client_post (client, WIRE_TRANSMIT, cno, data, size);
-  return leave (client, client->state == CLIENT_ATTACHED ? CS_OK : CS_NO_SYSTEM, wait);
+  return leave (client, client->state == CLIENT_ATTACHED ? CS_OK : CS_LOST, wait);
 }
 
 static bool
@@ -180,7 +191,10 @@ cs_awaitl (const CsCno *set, size_t count, CsMessage *message, CsTime wait)
     return status;
   if (count > WIRE_MAX_ARGUMENT / sizeof *set)
     return CS_TOO_BIG;
-  return leave (client, client_fetch (client, &request, set, message), wait);
+  const CsStatus result = client_fetch (client, &request, set, message);
+  if (client->state == CLIENT_ORPHANED)
+    message->cno = set[0];
+  return leave (client, result, wait);
 }
 
 /* The node opens the file, and its working directory is not ours. */

@@ -33,12 +33,11 @@ cs_now (void)
 void
 cs_sleep (CsTime duration)
 {
-  const WireRequest request = { .op = WIRE_SLEEP, .wait = duration };
   Client *client = client_get ();
 
   if (client == NULL)
     return;
-  client_call (client, &request, NULL, NULL, 0);
+  client_sleep (client, duration);
   client_count_call (client, duration > 0);
 }
 
