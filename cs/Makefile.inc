@@ -45,6 +45,7 @@ cs_sim_libsim_a_SOURCES = cs/sim/error.h cs/sim/world.h \
 	cs/sim/deadlock/waits.c cs/sim/deadlock/waits.h \
 	cs/sim/feed.c cs/sim/feed.h \
 	cs/sim/json.c cs/sim/json.h \
+	cs/sim/launch.c cs/sim/launch.h \
 	cs/sim/node.c cs/sim/process.c cs/sim/programs.c cs/sim/topology.c \
 	cs/sim/outcome.c cs/sim/outcome.h \
 	cs/sim/scenario.c cs/sim/scenario-file.c cs/sim/scenario.h \

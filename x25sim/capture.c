@@ -171,6 +171,6 @@ void
 x25_capture_packet (X25Capture *self, const X25LineInfo *line, guint end, SimTime time,
                     const guint8 *packet, gsize size)
 {
-  record (self, "x.25",
+  record (self, "xot",
           &(X25Event){ .line = line, .end = end, .time = time, .bytes = packet, .size = size });
 }

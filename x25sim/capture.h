@@ -17,7 +17,7 @@ void x25_capture_free (X25Capture *self);
  * line shows each packet once. */
 void x25_capture_attach (X25Capture *self, X25Network *network);
 
-/* Records a packet that travels without LAPB, as over XOT.  Only the name and ordinal of @line
+/* Records a packet that travels over XOT, with its XOT header.  Only the name and ordinal of @line
  * are used; ordinals should be small.  @end is the sender, 0 or 1, and @time may count from 1970.
  */
 void x25_capture_packet (X25Capture *self, const X25LineInfo *line, guint end, SimTime time,

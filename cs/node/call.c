@@ -1,8 +1,6 @@
 /* Each request in terms of the session. */
 #include "cs/node/call.h"
 
-#include "cs/node/spool.h"
-
 #include <errno.h>
 #include <string.h>
 
@@ -126,7 +124,9 @@ do_hello (Attempt *attempt)
   memcpy (port->pname, port->given_pname, sizeof port->pname);
   port->greeted = TRUE;
   memset (&welcome, 0, sizeof welcome);
-  welcome.seed = port->config.seed;
+  welcome.seed = port->config.choose_seed != NULL
+                     ? port->config.choose_seed (port->data, port->pname)
+                     : port->config.seed;
   welcome.self = cs_address (port->config.node, port->pname, CS_ANY_CNO);
   give (attempt, &welcome, sizeof welcome);
   attempt->call->cno = CS_ANY_CNO;
@@ -175,6 +175,25 @@ await_outcome (Attempt *attempt, SessionStatus started)
   return statuses[status];
 }
 
+/* They are only counted when the CONNECTs alone would reach the limit. */
+static gboolean
+claim_connection (Port *port)
+{
+  const guint limit = port->config.max_connections;
+
+  if (limit == 0)
+    return TRUE;
+  if (port->connections == limit)
+    {
+      g_autoptr (GArray) connections = session_connections (port->user);
+      port->connections = connections->len;
+    }
+  if (port->connections == limit)
+    return FALSE;
+  port->connections++;
+  return TRUE;
+}
+
 static CsStatus
 do_connect (Attempt *attempt)
 {
@@ -183,6 +202,8 @@ do_connect (Attempt *attempt)
 
   if (!read_address (attempt, &peer) || call->cno == CS_ANY_CNO)
     return CS_INVALID;
+  if (!call->started && !claim_connection (attempt->port))
+    return CS_TOO_BIG;
   const CsStatus status = await_outcome (
       attempt,
       call->started ? SESSION_AGAIN : session_connect (attempt->port->user, call->cno, &peer));
@@ -252,7 +273,7 @@ do_transmitf (Attempt *attempt)
   if (status != CS_OK)
     return status;
   read_strings (attempt);
-  SessionFile *file = spool_load (attempt->strings[0], &size);
+  SessionFile *file = spool_load (attempt->strings[0], attempt->port->config.quota, &size);
   if (file == NULL)
     return file_error (attempt);
   status = statuses[session_transmit_file (attempt->port->user, attempt->call->cno, file, size)];

@@ -27,6 +27,7 @@ struct Port
   gboolean greeted;
   gboolean halted;
   gboolean waiting;
+  guint connections; /* it has no more than so many */
 
   Call call;
   GByteArray *argument; /* of a waiting call */

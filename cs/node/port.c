@@ -203,6 +203,12 @@ port_output (Port *self, guint8 *buffer, gsize capacity)
   return size;
 }
 
+gsize
+port_buffered (const Port *self)
+{
+  return (gsize) self->input->len + self->argument->len + self->output->len;
+}
+
 gboolean
 port_is_waiting (const Port *self)
 {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cs/client/wire.h"
-#include "session/session.h"
+#include "cs/node/spool.h"
 
 typedef struct Port Port;
 
@@ -51,6 +51,10 @@ typedef struct
   const char *pname; /* for CSBEGIN without one; NULL takes the name in the greeting */
   guint64 seed;
   gboolean hints; /* worth it where a round trip is dear */
+  /* Nullable: in place of `seed`, once the greeting has brought the name. */
+  guint64 (*choose_seed) (gpointer data, const char *pname);
+  guint max_connections; /* 0 for no limit */
+  SpoolQuota *quota;     /* or NULL */
 } PortConfig;
 
 /* A call that waits. */
@@ -75,6 +79,9 @@ void port_wake (gpointer port);
 gboolean port_input (Port *self, const guint8 *bytes, gsize size, CsTime now);
 /* Returns: how many bytes of reply it moved to @buffer. */
 gsize port_output (Port *self, guint8 *buffer, gsize capacity);
+
+/* The bytes that it holds of requests and replies. */
+gsize port_buffered (const Port *self);
 
 gboolean port_is_waiting (const Port *self);
 /* When the waiting call runs out; CS_FOREVER if it never does. */

@@ -15,11 +15,34 @@ struct SessionFile
 {
   FILE *stream;
   gint64 read_at; /* where the stream stands if it was last read, or else -1 */
+  SpoolQuota *quota;
+  guint64 charged;
   char buffer[BUFFER_SIZE];
 };
 
+static gboolean
+charge (SessionFile *file, guint64 size)
+{
+  if (file->quota == NULL)
+    return TRUE;
+  if (size > file->quota->limit - file->quota->used)
+    {
+      errno = EDQUOT;
+      return FALSE;
+    }
+  file->quota->used += size;
+  file->charged += size;
+  return TRUE;
+}
+
 SessionFile *
 spool_new (gpointer data G_GNUC_UNUSED)
+{
+  return spool_new_within (NULL);
+}
+
+SessionFile *
+spool_new_within (SpoolQuota *quota)
 {
   g_autofree char *path = g_build_filename (g_get_tmp_dir (), "porel-spool-XXXXXX", NULL);
   const int fd = g_mkstemp_full (path, O_RDWR | O_CLOEXEC, 0600);
@@ -30,7 +53,11 @@ spool_new (gpointer data G_GNUC_UNUSED)
   SessionFile *file = g_new (SessionFile, 1);
   file->stream = fdopen (fd, "w+");
   file->read_at = -1;
+  file->quota = quota;
+  file->charged = 0;
   setvbuf (file->stream, file->buffer, _IOFBF, sizeof file->buffer);
+  if (!charge (file, BUFFER_SIZE))
+    g_clear_pointer (&file, spool_free);
   return file;
 }
 
@@ -39,6 +66,8 @@ spool_free (SessionFile *file)
 {
   const int cause = errno;
 
+  if (file->quota != NULL)
+    file->quota->used -= file->charged;
   fclose (file->stream);
   g_free (file);
   errno = cause;
@@ -47,7 +76,7 @@ spool_free (SessionFile *file)
 gboolean
 spool_append (SessionFile *file, const guint8 *block, gsize size)
 {
-  return size == 0 || fwrite (block, 1, size, file->stream) == size;
+  return size == 0 || (charge (file, size) && fwrite (block, 1, size, file->stream) == size);
 }
 
 gboolean
@@ -79,7 +108,7 @@ copy (int from, int to)
 }
 
 static SessionFile *
-load_descriptor (int fd, guint64 *size)
+load_descriptor (int fd, SpoolQuota *quota, guint64 *size)
 {
   struct stat status;
 
@@ -90,25 +119,25 @@ load_descriptor (int fd, guint64 *size)
       errno = S_ISDIR (status.st_mode) ? EISDIR : EINVAL;
       return NULL;
     }
-  SessionFile *file = spool_new (NULL);
+  SessionFile *file = spool_new_within (quota);
   if (file == NULL)
     return NULL;
-  const gint64 copied = copy (fd, fileno (file->stream));
-  if (copied < 0)
+  const gint64 copied = charge (file, status.st_size) ? copy (fd, fileno (file->stream)) : -1;
+  if (copied < 0 || !charge (file, MAX (0, copied - status.st_size)))
     g_clear_pointer (&file, spool_free);
   *size = (guint64) copied;
   return file;
 }
 
 SessionFile *
-spool_load (const char *path, guint64 *size)
+spool_load (const char *path, SpoolQuota *quota, guint64 *size)
 {
   /* Opening a pipe must not stop the node. */
   const int fd = open (path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
   if (fd < 0)
     return NULL;
-  SessionFile *file = load_descriptor (fd, size);
+  SessionFile *file = load_descriptor (fd, quota, size);
   const int cause = errno;
   close (fd);
   errno = cause;

@@ -1,7 +1,6 @@
 /* An application in a run: a guest of the host, and its port on a node. */
 #include "cs/sim/units.h"
 #include "cs/sim/world.h"
-#include "x25sim/random.h"
 
 #include <errno.h>
 
@@ -143,20 +142,6 @@ node_dir (gpointer data)
   return node_directory (self->node);
 }
 
-/* A stream for each name, node and start; other processes do not shift it. */
-static guint64
-choose_seed (SimNode *node, const char *name)
-{
-  Sim *sim = node->sim;
-  char *purpose = g_strdup_printf ("process %u %s", node->number, name);
-  const guint life = GPOINTER_TO_UINT (g_hash_table_lookup (sim->lives, purpose));
-  SimRandom random
-      = sim_random_stream (sim->scenario->seed + life * G_GUINT64_CONSTANT (0x9e3779b9), purpose);
-
-  g_hash_table_insert (sim->lives, purpose, GUINT_TO_POINTER (life + 1));
-  return sim_random_next (&random);
-}
-
 void
 process_start (SimNode *node, const char *name, char *const argv[], gboolean service)
 {
@@ -174,12 +159,13 @@ process_start (SimNode *node, const char *name, char *const argv[], gboolean ser
   self->watched
       = sim->faults.watches != NULL && sim->faults.watches (sim->faults_data, &self->identity);
   /* With hints, a process would run on past the call at which it is to be halted. */
-  const PortConfig config = { .session = node->session,
-                              .node = node->number,
-                              .queue = sim->scenario->queue,
-                              .pname = name,
-                              .seed = choose_seed (node, name),
-                              .hints = sim->host_ops->hints && !self->watched };
+  const PortConfig config
+      = { .session = node->session,
+          .node = node->number,
+          .queue = sim->scenario->queue,
+          .pname = name,
+          .seed = launch_seed (sim->lives, sim->scenario->seed, node->number, name),
+          .hints = sim->host_ops->hints && !self->watched };
   self->port = port_new (&config, &ops, self);
   self->identity.pname = port_pname (self->port);
   const gboolean debug = g_strcmp0 (sim->options.debug, name) == 0;
@@ -256,9 +242,7 @@ end_by_exit (SimProcess *self, int status)
 static void
 end_by_signal (SimProcess *self, int number)
 {
-  const char *abbreviation = sigabbrev_np (number);
-  g_autofree char *name = abbreviation != NULL ? g_strconcat ("SIG", abbreviation, NULL)
-                                               : g_strdup_printf ("SIG%d", number);
+  g_autofree char *name = launch_signal_name (number);
 
   end (self, TRUE, (FeedField){ "signal", name, 0 },
        g_strdup_printf ("was killed by %s (signal %d)", name, number));

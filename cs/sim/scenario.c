@@ -86,6 +86,14 @@ static SETTING_PARSER (setting_nodes)
   return TRUE;
 }
 
+static SETTING_PARSER (setting_size)
+{
+  return units_parse_size (text, field, error)
+         && (*(gint64 *) field >= setting->least
+             || SIM_REFUSE (error, "\"%s\" is less than %dMiB", text,
+                            (int) (setting->least >> 20)));
+}
+
 #define IN G_STRUCT_OFFSET
 
 static const Setting simulation_settings[] = {
@@ -124,6 +132,16 @@ static const Setting transport_settings[] = {
 
 static const Setting session_settings[] = {
   { "queue", setting_count, IN (Scenario, queue), 1, 65536 },
+  { 0 },
+};
+
+static const Setting live_settings[] = {
+  { "max-processes", setting_count, IN (ScenarioLive, max_processes), 1, SCENARIO_MAX_PROCESSES },
+  { "max-connections", setting_count, IN (ScenarioLive, max_connections), 1, 1000000 },
+  { "max-spool", setting_size, IN (ScenarioLive, max_spool), 1 << 20, 0 },
+  { "max-memory", setting_size, IN (ScenarioLive, max_memory), 32 << 20, 0 },
+  { "reconnect", setting_duration, IN (ScenarioLive, reconnect), 0, SIM_NEVER },
+  { "drain", setting_duration, IN (ScenarioLive, drain), 0, SIM_NEVER },
   { 0 },
 };
 
@@ -183,6 +201,12 @@ static gboolean
 read_session (Builder *builder, const char *section, GError **error)
 {
   return read_table (builder, section, session_settings, builder->scenario, error);
+}
+
+static gboolean
+read_live (Builder *builder, const char *section, GError **error)
+{
+  return read_table (builder, section, live_settings, &builder->scenario->live, error);
 }
 
 static gboolean
@@ -329,6 +353,7 @@ static const struct
   { "network", FALSE, read_network },
   { "transport", FALSE, read_transport },
   { "session", FALSE, read_session },
+  { "live", FALSE, read_live },
   { "faults", FALSE, read_faults },
   { "node", TRUE, read_node },
   { "trunk", TRUE, read_trunk },
@@ -355,8 +380,8 @@ read_section (Builder *builder, gsize kind, const char *section, GError **error)
 {
   if (kind == G_N_ELEMENTS (section_kinds))
     return SIM_REFUSE (error, "unknown section; a scenario has [simulation], [network], "
-                              "[transport], [session], [faults], [node N], [trunk A B] and "
-                              "[process NAME]");
+                              "[transport], [session], [live], [faults], [node N], [trunk A B] "
+                              "and [process NAME]");
   return section_kinds[kind].read (builder, section, error);
 }
 
@@ -445,6 +470,12 @@ scenario_new (GKeyFile *keys, const char *name, const char *directory, GError **
     .transport
     = { .retries = 80, .keepalive = 60 * G_USEC_PER_SEC, .pdu_size = 1024, .window = 16 },
     .queue = 8,
+    .live = { .max_processes = 1024,
+              .max_connections = 4096,
+              .max_spool = G_GINT64_CONSTANT (16) << 30,
+              .max_memory = G_GINT64_CONSTANT (2) << 30,
+              .reconnect = 3 * G_USEC_PER_SEC,
+              .drain = 10 * G_USEC_PER_SEC },
     .nodes = g_ptr_array_new_with_free_func (node_free),
     .trunks = g_ptr_array_new_with_free_func (trunk_free),
     .processes = g_ptr_array_new_with_free_func (process_free),

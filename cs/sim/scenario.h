@@ -38,6 +38,17 @@ typedef struct
   char *text;
 } ScenarioRule;
 
+/* For live nodes only. */
+typedef struct
+{
+  guint max_processes;
+  guint max_connections; /* of one process */
+  gint64 max_spool;
+  gint64 max_memory;
+  SimTime reconnect;
+  SimTime drain;
+} ScenarioLive;
+
 typedef struct
 {
   char *name;      /* for messages */
@@ -49,6 +60,7 @@ typedef struct
   X25LineConfig line;
   TransportConfig transport;
   guint queue;
+  ScenarioLive live;
   GPtrArray *nodes; /* ScenarioNode, by number */
   GPtrArray *trunks;
   GPtrArray *processes; /* with `count` expanded */

@@ -2,8 +2,6 @@
 #include "cs/sim/error.h"
 #include "cs/sim/world.h"
 
-#include <sys/resource.h>
-
 #define TRACE_FORMAT 1
 
 static const HostOps *const hosts[] = { &process_host, &fiber_host };
@@ -52,18 +50,6 @@ check_programs (Sim *self, GError **error)
   return TRUE;
 }
 
-/* Every queued file takes a descriptor. */
-static void
-allow_many_descriptors (void)
-{
-  struct rlimit limit;
-
-  if (getrlimit (RLIMIT_NOFILE, &limit) != 0)
-    return;
-  limit.rlim_cur = MAX (limit.rlim_cur, MIN (limit.rlim_max, 65536));
-  setrlimit (RLIMIT_NOFILE, &limit);
-}
-
 Sim *
 sim_new (const Scenario *scenario, const SimOptions *options, GError **error)
 {
@@ -88,7 +74,7 @@ sim_new (const Scenario *scenario, const SimOptions *options, GError **error)
   };
   self->network = x25_network_new (self->clock);
   self->departures = departures_new (self->feed);
-  allow_many_descriptors ();
+  launch_allow_many_descriptors ();
   if (!open_host (self, error) || !check_programs (self, error)
       || (options->keep != NULL && sim_directories (self, error) == NULL))
     return NULL;

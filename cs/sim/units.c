@@ -25,6 +25,14 @@ static const Unit rate_units[] = {
   { "Gbit/s", 1000000000 }, { "Mbit/s", 1000000 }, { "kbit/s", 1000 }, { "bit/s", 1 }, { NULL, 0 },
 };
 
+static const Unit size_units[] = {
+  { "TiB", G_GINT64_CONSTANT (1) << 40 },
+  { "GiB", 1 << 30 },
+  { "MiB", 1 << 20 },
+  { "KiB", 1 << 10 },
+  { NULL, 0 },
+};
+
 gboolean
 units_parse_count (const char *text, guint64 least, guint64 most, guint64 *count, GError **error)
 {
@@ -88,6 +96,15 @@ units_parse_rate (const char *text, gint64 *rate, GError **error)
                        text);
   return (*rate >= 1 && *rate <= MAX_RATE)
          || SIM_REFUSE (error, "\"%s\" is not from 1bit/s to 100Gbit/s", text);
+}
+
+gboolean
+units_parse_size (const char *text, gint64 *size, GError **error)
+{
+  return parse_quantity (text, size_units, size)
+         || SIM_REFUSE (
+             error, "\"%s\" is not a size: write a number and KiB, MiB, GiB or TiB, as in 64MiB",
+             text);
 }
 
 char *

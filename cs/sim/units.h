@@ -11,6 +11,7 @@ gboolean units_parse_count (const char *text, guint64 least, guint64 most, guint
 /* "forever" gives SIM_NEVER. */
 gboolean units_parse_duration (const char *text, SimTime *duration, GError **error);
 gboolean units_parse_rate (const char *text, gint64 *rate, GError **error);
+gboolean units_parse_size (const char *text, gint64 *size, GError **error);
 
 /* Exact, and in the form that units_parse_duration reads: "1.5s", "20ms". */
 char *units_format_duration (SimTime duration);

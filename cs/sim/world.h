@@ -5,6 +5,7 @@
 #include "cs/sim/deadlock.h"
 #include "cs/sim/host/alarms.h"
 #include "cs/sim/host/host.h"
+#include "cs/sim/launch.h"
 #include "cs/sim/sim.h"
 
 typedef struct

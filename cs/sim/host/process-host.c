@@ -2,6 +2,7 @@
 #include "cs/client/futex.h"
 #include "cs/sim/host/alarms.h"
 #include "cs/sim/host/host.h"
+#include "cs/sim/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -88,14 +89,7 @@ close_host (Host *self)
 static gboolean
 accepts (Host *self G_GNUC_UNUSED, const char *path, GError **error)
 {
-  if (g_file_test (path, G_FILE_TEST_IS_DIR))
-    errno = EISDIR;
-  else if (access (path, X_OK) == 0)
-    return TRUE;
-  const int cause = errno;
-  g_set_error_literal (error, G_FILE_ERROR, g_file_error_from_errno (cause), g_strerror (cause));
-  errno = cause;
-  return FALSE;
+  return launch_can_execute (path, error);
 }
 
 static Guest *
