@@ -4,6 +4,9 @@
 #include "cs/node/port.h"
 #include "x25sim/clock.h"
 
+/* Of the events and their fields; the first event carries it. */
+#define TRACE_FORMAT 1
+
 typedef struct Feed Feed;
 
 /* Who an application event is about. */

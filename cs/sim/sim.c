@@ -2,8 +2,6 @@
 #include "cs/sim/error.h"
 #include "cs/sim/world.h"
 
-#define TRACE_FORMAT 1
-
 static const HostOps *const hosts[] = { &process_host, &fiber_host };
 
 void
