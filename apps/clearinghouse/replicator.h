@@ -20,7 +20,7 @@ void replicator_free (Replicator *self);
 void replicator_changed (Replicator *self, const char *domain);
 
 /* Serves push_method.  Returns: (transfer floating) its result. */
-GVariant *replicator_receive (Replicator *self, guint16 node, GVariant *push);
+GVariant *replicator_receive (Replicator *self, guint16 node, GVariant *message);
 
 /* Grows with every update or push that this process stores. */
 gint64 replicator_changes (const Replicator *self);

@@ -160,7 +160,7 @@ rank (const Router *self, const GArray *nodes)
 {
   GArray *ranked = nodes_new ();
 
-  for (gboolean suspect = FALSE; nodes != NULL && suspect <= TRUE; suspect++)
+  for (gboolean suspect = FALSE; suspect <= TRUE; suspect++)
     for (guint i = 0; i < nodes->len; i++)
       if (is_suspect (self, g_array_index (nodes, guint16, i)) == suspect)
         g_array_append_val (ranked, g_array_index (nodes, guint16, i));
@@ -174,7 +174,11 @@ ask_group (Trip *trip, const char *domain, RequestFlags flags)
   Router *self = trip->router;
   const Reply *reply = trip->reply;
   GArray *known = domain != NULL ? g_hash_table_lookup (self->servers, domain) : self->homes;
-  g_autoptr (GArray) listed = known != NULL ? g_array_ref (known) : NULL;
+
+  if (known == NULL)
+    return FAILED;
+
+  g_autoptr (GArray) listed = g_array_ref (known);
   g_autoptr (GArray) ranked = rank (self, listed);
 
   if (g_strcmp0 (domain, trip->domain) == 0)
