@@ -13,7 +13,11 @@ libexec_porel_porel_view_SOURCES = apps/view/main.c apps/porel/command.c \
 nodist_libexec_porel_porel_view_SOURCES = apps/view/resources.c
 libexec_porel_porel_view_LDADD = cs/sim/libsim.a cs/node/libnode.a $(GIO_LIBS) -lm
 
-VIEW_ASSETS = web/chart.css web/run.html web/sweep.html
+VIEW_ASSETS = vendor/uPlot.LICENSE vendor/uPlot.iife.min.js vendor/uPlot.min.css \
+	web/run.html web/sweep.html web/chart.css web/page.css \
+	web/common.js web/details.js web/graphs.js web/layout.js web/model.js web/plot.js web/run.js \
+	web/selection.js web/shapes.js web/states.js web/sweep.js web/traffic.js web/verdict.js \
+	web/viewport.js
 
 EXTRA_DIST += $(addprefix apps/view/,$(VIEW_ASSETS))
 CLEANFILES += apps/view/resources.c apps/view/resources.xml

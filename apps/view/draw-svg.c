@@ -19,9 +19,15 @@ typedef struct
 
 typedef struct
 {
+  double ys[2];     /* start and end */
+  gboolean crossed; /* by another arrow just as it leaves, so that its label stands further on */
+} Place;
+
+typedef struct
+{
   const Selection *selection;
-  double *xs;      /* by column */
-  double (*ys)[2]; /* by mark: start and end */
+  double *xs;    /* by column */
+  Place *places; /* by mark */
   double width;
   double height;
   GString *times;
@@ -132,7 +138,7 @@ claim (const Picture *self, double *taken, const Mark *mark, gboolean end, doubl
       last = MAX (a, b);
     }
   for (guint i = first; i <= last; i++)
-    y = MAX (y, taken[i] + (mark->to == NULL ? 10 : end ? 5 : 15));
+    y = MAX (y, taken[i] + (mark->to == NULL ? 10 : end ? 12 : 15));
   for (guint i = first; i <= last; i++)
     taken[i] = y + (mark->to == NULL ? 10 : 3);
   return y;
@@ -143,6 +149,7 @@ place_marks (Picture *self)
 {
   g_autoptr (GArray) points = list_points (self->selection);
   g_autofree double *taken = g_new0 (double, self->selection->lanes->len + 1);
+  g_autofree Place **leaving = g_new0 (Place *, self->selection->lanes->len + 1);
   double y = TOP + 10, labelled = 0;
   SimTime now = -1;
 
@@ -151,13 +158,23 @@ place_marks (Picture *self)
       const Point *point = &g_array_index (points, Point, i);
       const Mark *mark = self->selection->marks->pdata[point->mark];
       const SimTime time = (point->end ? mark->last : mark->first)->time;
-      double *ys = self->ys[point->mark];
+      Place *place = &self->places[point->mark];
 
       if (now >= 0 && time > now)
         y += round (MIN (2 + 14 * log10 (1 + (double) (time - now) / 5000), 48));
-      y = ys[point->end] = claim (self, taken, mark, point->end, y);
+      y = place->ys[point->end] = claim (self, taken, mark, point->end, y);
       if (!point->end)
-        ys[1] = y + (mark->fate != FATE_ARRIVED ? 14 : 0);
+        place->ys[1] = y + (mark->fate != FATE_ARRIVED ? 14 : 0);
+      if (mark->to != NULL && mark->layer >= LAYER_TRANSPORT)
+        {
+          Place **left
+              = &leaving[selection_column (self->selection, point->end ? mark->to : mark->from)];
+
+          if (!point->end)
+            *left = place;
+          else if (*left != NULL && y - (*left)->ys[0] < 30)
+            (*left)->crossed = TRUE;
+        }
       if (time != now && y - labelled >= 12)
         {
           g_string_append_printf (self->times,
@@ -185,15 +202,17 @@ put_box (FILE *stream, double x, double y, double width, int height, int radius,
 
 /* Drawn level from its left end, and then turned. */
 static void
-put_arrow (const Picture *self, const Mark *mark, const double ys[2], FILE *stream)
+put_arrow (const Picture *self, const Mark *mark, const Place *place, FILE *stream)
 {
+  const double *ys = place->ys;
   const double from = lane_x (self, mark->from);
   const double dx = (lane_x (self, mark->to) - from) * (mark->fate == FATE_ARRIVED ? 1 : 0.72);
   const double dy = ys[1] - ys[0];
   const int way = dx < 0 ? -1 : 1;
   const double length = hypot (dx, dy) - 1;
-  const double label
-      = mark->layer <= LAYER_SESSION ? MIN (length / 2, 110) : box_width (mark->label) / 2 + 30;
+  const double label = mark->layer <= LAYER_SESSION || place->crossed
+                           ? MIN (length / 2, 190)
+                           : box_width (mark->label) / 2 + 30;
   g_autofree char *text = g_markup_escape_text (mark->label, -1);
 
   fprintf (stream, "<g transform=\"translate(%.0f %.0f) rotate(%.2f)\">", from, ys[0],
@@ -209,15 +228,16 @@ put_arrow (const Picture *self, const Mark *mark, const double ys[2], FILE *stre
 }
 
 static void
-put_mark (const Picture *self, const Mark *mark, const double ys[2], FILE *stream)
+put_mark (const Picture *self, const Mark *mark, const Place *place, FILE *stream)
 {
+  const double *ys = place->ys;
   static const char *const fates[] = { "", " lost", " unknown" };
   g_autofree char *label = shorten (mark);
 
   fprintf (stream, "<g class=\"%s%s%s\">", style_names[mark->style], mark->resent ? " resent" : "",
            fates[mark->fate]);
   if (mark->to != NULL)
-    put_arrow (self, mark, ys, stream);
+    put_arrow (self, mark, place, stream);
   else if (mark->from != NULL)
     put_box (stream, lane_x (self, mark->from), ys[0], box_width (label), 16,
              mark->style == STYLE_STATE ? 8 : 2, label);
@@ -243,9 +263,9 @@ draw_svg (const Selection *selection, FILE *stream)
 {
   const GPtrArray *marks = selection->marks;
   g_autofree double *xs = g_new0 (double, selection->lanes->len + 1);
-  g_autofree gpointer ys = g_malloc0_n (marks->len + 1, sizeof (double[2]));
+  g_autofree Place *places = g_new0 (Place, marks->len + 1);
   g_autoptr (GString) times = g_string_new (NULL);
-  Picture self = { .selection = selection, .xs = xs, .ys = ys, .times = times };
+  Picture self = { .selection = selection, .xs = xs, .places = places, .times = times };
 
   place_lanes (&self);
   place_marks (&self);
@@ -262,6 +282,6 @@ draw_svg (const Selection *selection, FILE *stream)
   for (int notes = 0; notes < 2; notes++)
     for (guint i = 0; i < marks->len; i++)
       if ((((const Mark *) marks->pdata[i])->to == NULL) == notes)
-        put_mark (&self, marks->pdata[i], self.ys[i], stream);
+        put_mark (&self, marks->pdata[i], &places[i], stream);
   fputs ("</svg>\n", stream);
 }

@@ -1,0 +1,2 @@
+// From ../vendor/uPlot.iife.min.js.
+declare const uPlot: any;

@@ -1,0 +1,221 @@
+// The network's topology, and the wait-for graph of a deadlock.
+"use strict";
+
+const MOST_NAMED_NODES = 24;
+const MOST_WAITERS = 16;
+
+/** @param {number} share of the way round, from the left @param {number} rx @param {number} ry */
+function onEllipse(share, rx, ry) {
+  return [-rx * Math.cos(2 * Math.PI * share), -ry * Math.sin(2 * Math.PI * share)];
+}
+
+/** @param {number} width @param {number} height @param {Element[]} parts around the middle */
+function diagram(width, height, parts) {
+  return svg(
+    "svg",
+    { class: "diagram", width, height, viewBox: `${-width / 2} ${-height / 2} ${width} ${height}` },
+    parts,
+  );
+}
+
+/** @param {TraceEvent} line @param {number[]} a @param {number[]} b @param {boolean} labelled */
+function wireShapes(line, [ax, ay], [bx, by], labelled) {
+  const text = `${rounded(line.rate / 1000)} kbit/s, ${duration(line.delay)}`;
+  const wire = svg("path", { class: `wire ${line.event}`, d: `M${ax} ${ay}L${bx} ${by}` }, [
+    svg("title", {}, [text]),
+  ]);
+  const at = { class: "small haloed", x: (ax + bx) / 2, y: (ay + by) / 2 - 7 };
+  return labelled ? [wire, svg("text", at, [text])] : [wire];
+}
+
+/**
+ * Nodes stand in a ring, each near its switch.
+ * @param {Run} run
+ * @param {(node: number) => void} onPick
+ */
+function showTopology(run, onPick) {
+  const trunks = run.told("trunk");
+  const homes = grouped(run.told("node"), (node) => node.switch);
+  for (const name of trunks.flatMap(({ a, b }) => [a, b])) homes.set(name, homes.get(name) || []);
+  const slots = [...homes.values()].reduce((sum, nodes) => sum + Math.max(nodes.length, 1), 0);
+  const named = slots <= MOST_NAMED_NODES;
+  const rx =
+    slots <= 2 && homes.size === 1 ? 210 : 230 + Math.min(10 * slots + 50 * homes.size, 250);
+  const ry = slots <= 2 ? 0 : Math.min(70 + 12 * slots, 280);
+  const residents = grouped(
+    run.lanes.filter((lane) => lane.kind === "process"),
+    (lane) => lane.node,
+  );
+  const crashed = new Set(
+    run.marks
+      .filter((mark) => mark.layer === ALWAYS && run.event(mark.first).event === "crash")
+      .map((mark) => mark.node),
+  );
+  /** @type {Map<string, number[]>} */
+  const switches = new Map();
+  /** @type {Element[][]} */
+  const [wires, boxes] = [[], []];
+  let slot = 0;
+
+  for (const [name, nodes] of homes) {
+    const inner = homes.size > 1 ? 0.4 : 0;
+    const [x, y] = onEllipse(
+      (slot + Math.max(nodes.length - 1, 0) / 2) / slots,
+      inner * rx,
+      inner * ry,
+    );
+    const title = name === "default" ? "switch" : shortened(name, 20);
+    switches.set(name, [x, y]);
+    boxes.push(
+      svg("g", { class: "box switch" }, boxShape(x, y, boxWidth(title) + 14, 26, 13, title)),
+    );
+    nodes.forEach((node, i) => {
+      const [nx, ny] = onEllipse((slot + i) / slots, rx, ry);
+      const names = (residents.get(node.node) || []).map((lane) => lane.name).join(", ");
+      const box = svg("g", { class: `box node${crashed.has(node.node) ? " crashed" : ""}` }, [
+        ...(named
+          ? boxShape(nx, ny, 66, 24, 5, `node ${node.node}`)
+          : boxShape(nx, ny, 8, 8, 2, "")),
+        svg("title", {}, [`node ${node.node}: ${names}`]),
+      ]);
+      box.addEventListener("click", () => onPick(node.node));
+      wires.push(...wireShapes(node, [x, y], [nx, ny], slots <= 6));
+      boxes.push(box);
+      if (named)
+        boxes.push(
+          svg("text", { class: "small haloed", x: nx, y: ny + (ny < -1 ? -18 : 27) }, [
+            shortened(names, 24),
+          ]),
+        );
+    });
+    slot += Math.max(nodes.length, 1);
+  }
+  for (const trunk of trunks) {
+    wires.push(
+      ...wireShapes(
+        trunk,
+        switches.get(trunk.a) || [],
+        switches.get(trunk.b) || [],
+        trunks.length <= 6,
+      ),
+    );
+  }
+  const lines = new Set(
+    [...run.told("node"), ...trunks].map(
+      ({ rate, delay }) => `${rounded(rate / 1000)} kbit/s, ${duration(delay)}`,
+    ),
+  );
+  byId("topology").replaceChildren(
+    diagram(2 * rx + 170, 2 * ry + 76, [...wires, ...boxes]),
+    hint(
+      `${slots > 6 && lines.size === 1 ? `Every line: ${[...lines]}. ` : ""}${crashed.size > 0 ? "Red nodes crashed. " : ""}Click a node to see only its part of the chart.`,
+    ),
+  );
+}
+
+/** @typedef {{from: string, to: string | undefined, primitive: string}} Wait */
+
+/**
+ * Who is left after peeling off all who wait for nobody, or whom nobody waits for.
+ * @param {Wait[]} waits
+ */
+function cycleMembers(waits) {
+  let edges = waits.filter((wait) => wait.to !== undefined);
+  for (const [near, far] of /** @type {["from" | "to", "from" | "to"][]} */ ([
+    ["from", "to"],
+    ["to", "from"],
+  ])) {
+    const [own, theirs] = [
+      grouped(edges, (edge) => edge[near]),
+      grouped(edges, (edge) => edge[far]),
+    ];
+    const left = new Map([...own].map(([who, list]) => [who, list.length]));
+    const gone = new Set([...theirs.keys()].filter((who) => !own.has(who)));
+    for (const who of gone) {
+      for (const edge of theirs.get(who) || []) {
+        left.set(edge[near], Number(left.get(edge[near])) - 1);
+        if (left.get(edge[near]) === 0) gone.add(edge[near]);
+      }
+    }
+    edges = edges.filter((edge) => !gone.has(edge[far]));
+  }
+  return new Set(edges.map((edge) => edge.from));
+}
+
+/**
+ * Bends to its left, so that two who wait for each other have two arrows.
+ * @param {number[]} a
+ * @param {number[]} b
+ * @param {string} label
+ * @param {boolean} inCycle
+ */
+function waitShapes([ax, ay], [bx, by], label, inCycle) {
+  const length = Math.hypot(bx - ax, by - ay) || 1;
+  const [cx, cy] = [
+    (ax + bx) / 2 + (56 * (by - ay)) / length,
+    (ay + by) / 2 - (56 * (bx - ax)) / length,
+  ];
+  // Where the curve is clear of the box that it points at.
+  const clear = Math.min(24 / Math.abs(cy - by), 62 / Math.abs(cx - bx), 0.8) || 0;
+  const [x, y] = [bx + (cx - bx) * clear, by + (cy - by) * clear];
+  const turn = `translate(${x} ${y}) rotate(${(Math.atan2(by - cy, bx - cx) * 180) / Math.PI})`;
+  return [
+    svg("path", {
+      class: `wire${inCycle ? " cycle" : ""}`,
+      d: `M${ax} ${ay}Q${cx} ${cy} ${x} ${y}`,
+    }),
+    svg("path", { d: "M4 0l-12 -5v10z", transform: turn, fill: inCycle ? "#c9202b" : "#7d8899" }),
+    svg(
+      "text",
+      { class: "small haloed", x: (ax + bx + 2 * cx) / 4, y: (ay + by + 2 * cy) / 4 + 4 },
+      [label],
+    ),
+  ];
+}
+
+/** @param {Run} run */
+function showWaits(run) {
+  const events = run.told("waits").length > 0 ? run.told("waits") : run.told("blocked");
+  /** @type {Wait[]} */
+  const waits = events.map((event) => ({
+    from: `${event.process} on node ${event.node}`,
+    to: event.on === undefined ? undefined : `${event.on} on node ${event.on_node}`,
+    primitive: event.primitive,
+  }));
+  if (waits.length === 0) return;
+  const cycle = cycleMembers(waits);
+  const all = new Set([...cycle, ...waits.flatMap(({ from, to }) => (to ? [from, to] : [from]))]);
+  const shown = [...all].slice(0, MOST_WAITERS);
+  const [rx, ry] = [
+    Math.min(130 + 12 * shown.length, 300),
+    shown.length <= 2 ? 0 : 40 + 14 * shown.length,
+  ];
+  /** @param {string} who */
+  const at = (who) => onEllipse(shown.indexOf(who) / shown.length, rx, ry);
+  const drawn = waits.filter(({ from, to }) => shown.includes(from) && (!to || shown.includes(to)));
+
+  byId("waits").hidden = false;
+  byId("waits-graph").append(
+    diagram(2 * rx + 170, 2 * ry + 100, [
+      ...drawn.flatMap(({ from, to, primitive }) =>
+        to && to !== from
+          ? waitShapes(at(from), at(to), primitive, cycle.has(from) && cycle.has(to))
+          : [],
+      ),
+      ...shown.map((who) => {
+        const [x, y] = at(who);
+        const name = shortened(who.replace(/ on node \d+$/, ""), 14);
+        return svg("g", { class: "box" }, [
+          ...boxShape(x, y, Math.max(boxWidth(name) + 8, 90), 30, 5, name),
+          svg("title", {}, [who]),
+        ]);
+      }),
+    ]),
+  );
+  const sentences = drawn
+    .slice(0, 2 * MOST_WAITERS)
+    .map(({ from, to, primitive }) => `${from} waits in ${primitive}${to ? ` for ${to}` : ""}`);
+  if (waits.length > sentences.length)
+    sentences.push(`and ${waits.length - sentences.length} more`);
+  byId("waits-list").append(...sentences.map((text) => html("li", {}, [text])));
+}

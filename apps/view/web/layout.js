@@ -1,0 +1,160 @@
+// Where lanes and marks go.  Time runs down, as fast as the labels need; draw-svg.c is its twin.
+"use strict";
+
+const MARGIN = 72; // for the times
+const TOP = 46; // for the lanes' heads
+const LONGEST_NOTE = 36;
+
+/**
+ * A guess, since measuring a whole run's labels would take seconds.
+ * @param {string} text
+ */
+function boxWidth(text) {
+  return 6.6 * (text.length + text.replace(/[^\u2e80-\ud7a3]/g, "").length) + 12;
+}
+
+class Layout {
+  /** @param {Mark[]} marks @param {boolean} toScale whether a pause takes room by its length */
+  constructor(marks, toScale) {
+    this.marks = marks;
+    this.lanes = arrangeLanes(marks);
+    /** @type {number[]} by a lane's index */
+    this.columns = [];
+    this.lanes.forEach((lane, column) => (this.columns[lane.index] = column));
+    this.starts = new Float64Array(marks.length);
+    this.ends = new Float64Array(marks.length);
+    // Arrows that another crosses just as they leave, whose labels must stand further on.
+    this.crossed = new Uint8Array(marks.length);
+    /** @type {{y: number, time: number}[]} */
+    this.ticks = [];
+    /** @type {number[]} */
+    this.xs = [];
+    this.width = 0;
+    this.height = this.placeMarks(
+      toScale
+        ? this.evenPause()
+        : (time) => Math.round(Math.min(2 + 14 * Math.log10(1 + time / 5000), 48)),
+    );
+    this.gaps = this.measureGaps();
+  }
+
+  /** @param {Lane} lane */
+  x(lane) {
+    return this.xs[this.columns[lane.index]];
+  }
+
+  /**
+   * A typical arrow falls 60 pixels.
+   * @returns {(time: number) => number}
+   */
+  evenPause() {
+    const flights = Float64Array.from(this.marks, (mark) => mark.endTime - mark.time)
+      .filter(Boolean)
+      .sort();
+    const typical = flights[flights.length >> 1] || 100000;
+    return (time) => (60 * time) / typical;
+  }
+
+  /** What each lane needs on its left, and after the last one. */
+  measureGaps() {
+    const boxes = this.lanes.map(
+      (lane) => 1.15 * boxWidth(shortened(lane.title, LONGEST_NOTE)) + 14,
+    );
+    const gaps = new Array(this.lanes.length + 1).fill(0);
+    for (const mark of this.marks) {
+      if (!mark.from) continue;
+      const from = this.columns[mark.from.index];
+      const width = 6.6 * Math.min(mark.label.length, LONGEST_NOTE) + 12;
+      if (mark.to) {
+        const gap = from + (this.columns[mark.to.index] > from ? 1 : 0);
+        gaps[gap] = Math.max(gaps[gap], width + (mark.layer <= SESSION ? 12 : 80));
+      } else {
+        boxes[from] = Math.max(boxes[from], width);
+      }
+    }
+    return gaps.map((gap, i) => Math.max(gap, ((boxes[i - 1] || 0) + (boxes[i] || 0)) / 2 + 6));
+  }
+
+  /**
+   * Spreads the lanes over the room that there is, within reason.
+   * @param {number} room
+   */
+  fit(room) {
+    const edges = MARGIN + this.gaps[0] + (this.gaps[this.lanes.length] || 0);
+    const inner = this.gaps.slice(1, -1).reduce((sum, gap) => sum + gap, 0);
+    const stretch = Math.min(Math.max((room - edges - 16) / inner, 1), 2.2) || 1;
+    const needed = edges + inner * stretch;
+    let x = MARGIN + Math.max(room - needed, 0) / 2;
+    this.xs = this.lanes.map((_, i) => Math.round((x += this.gaps[i] * (i > 0 ? stretch : 1))));
+    this.width = Math.max(needed, room);
+  }
+
+  /**
+   * The least y from here on where the start or end is clear of others on its lanes, which it takes.
+   * @param {Float64Array} taken
+   * @param {Mark} mark
+   * @param {boolean} end
+   * @param {number} y
+   */
+  claim(taken, mark, end, y) {
+    const lane = end ? mark.to : mark.from;
+    const a = lane ? this.columns[lane.index] : 0;
+    const b = !lane
+      ? this.lanes.length
+      : mark.to && mark.layer <= SESSION
+        ? this.columns[mark.to.index]
+        : a;
+    const first = Math.min(a, b);
+    const last = Math.max(a, b);
+    for (let i = first; i <= last; i++) y = Math.max(y, taken[i] + (!mark.to ? 10 : end ? 12 : 15));
+    taken.fill(y + (mark.to ? 3 : 10), first, last + 1);
+    return y;
+  }
+
+  /** @param {(time: number) => number} pause @returns {number} the height */
+  placeMarks(pause) {
+    const marks = this.marks;
+    const flying = marks
+      .map((_, i) => i)
+      .filter((i) => marks[i].last !== marks[i].first)
+      .sort((a, b) => marks[a].last - marks[b].last);
+    const taken = new Float64Array(this.lanes.length + 1);
+    const leaving = new Int32Array(this.lanes.length).fill(-1);
+    let [y, now] = [20, -1];
+
+    for (let next = 0, landing = 0; next < marks.length || landing < flying.length;) {
+      const end =
+        landing < flying.length &&
+        (next === marks.length || 2 * marks[flying[landing]].last + 1 < marks[next].place);
+      const i = end ? flying[landing++] : next++;
+      const time = end ? marks[i].endTime : marks[i].time;
+      y = this.claim(taken, marks[i], end, now >= 0 && time > now ? y + pause(time - now) : y);
+      const { from, to } = marks[i];
+      if (from && to && marks[i].layer >= TRANSPORT) {
+        const column = this.columns[(end ? to : from).index];
+        if (!end) leaving[column] = i;
+        else if (y - this.starts[leaving[column]] < 30) this.crossed[leaving[column]] = 1;
+      }
+      if (!end) this.starts[i] = y;
+      this.ends[i] = y + (!end && marks[i].fate !== ARRIVED ? 14 : 0);
+      if (time !== now) this.ticks.push({ y, time });
+      now = time;
+    }
+    return y + 40;
+  }
+}
+
+/**
+ * The first index below `count` where `reached` holds, given that it then stays true; or `count`.
+ * @param {number} count
+ * @param {(index: number) => boolean} reached
+ */
+function firstWhere(count, reached) {
+  let [low, high] = [0, count];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (reached(middle)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}

@@ -1,0 +1,112 @@
+// Marks as SVG elements, with the classes of chart.css.
+"use strict";
+
+/** @typedef {Pick<Mark, "style" | "fate" | "resent" | "label" | "layer">} Look */
+
+/**
+ * @param {number} x
+ * @param {number} y
+ * @param {number} width
+ * @param {number} height
+ * @param {number} radius
+ * @param {string} text
+ */
+function boxShape(x, y, width, height, radius, text) {
+  const rect = svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: radius });
+  return text ? [rect, svg("text", { x, y: y + 4 }, [text])] : [rect];
+}
+
+/** @param {Look} look */
+function lookClasses({ style, resent, fate }) {
+  return style + (resent ? " resent" : "") + ["", " lost", " unknown"][fate];
+}
+
+/**
+ * Drawn level from its start, and then turned.
+ * @param {Look} look
+ * @param {number[]} line from x and y to x and y
+ * @param {boolean} labelled
+ * @param {boolean} crossed
+ */
+function arrowShape(look, [x, y, toX, toY], labelled, crossed = false) {
+  const arrives = look.fate === ARRIVED;
+  const dx = (toX - x) * (arrives ? 1 : 0.72);
+  const way = dx < 0 ? -1 : 1;
+  const length = Math.hypot(dx, toY - y) - 1;
+  const angle = (way * Math.atan2(toY - y, Math.abs(dx)) * 180) / Math.PI;
+  const shaft = `M0 0H${way * (length - (arrives ? 7 : 0))}`;
+  const parts = [svg("path", { class: "shaft", d: shaft })];
+
+  if (arrives) parts.push(svg("path", { class: "tip", d: `M${way * length} 0l${-9 * way} -4v8z` }));
+  if (look.fate === LOST) {
+    parts.push(svg("path", { class: "cross", d: `M${way * length - 6} -6l12 12m0 -12l-12 12` }));
+  }
+  if (labelled) {
+    const along = look.layer <= SESSION || crossed ? 190 : boxWidth(look.label) / 2 + 34;
+    const at = { x: way * Math.min(length / 2, along), y: -5 };
+    parts.unshift(svg("path", { class: "reach", d: shaft }));
+    parts.push(svg("text", { class: "halo", ...at }, [look.label]), svg("text", at, [look.label]));
+  }
+  return svg(
+    "g",
+    { class: lookClasses(look), transform: `translate(${x} ${y}) rotate(${angle})` },
+    parts,
+  );
+}
+
+/** @param {Look} look @param {number} x @param {number} y @param {boolean} labelled */
+function noteShape(look, x, y, labelled) {
+  const text = labelled ? shortened(look.label, LONGEST_NOTE) : "";
+  return svg(
+    "g",
+    { class: lookClasses(look) },
+    boxShape(x, y, boxWidth(text), labelled ? 16 : 6, look.style === "state" ? 8 : 2, text),
+  );
+}
+
+/** @param {Look} look @param {number} left @param {number} width @param {number} y */
+function bannerShape(look, left, width, y) {
+  return svg(
+    "g",
+    { class: lookClasses(look) },
+    boxShape(left + width / 2, y, width, 18, 2, shortened(look.label, Math.floor(width / 6.6))),
+  );
+}
+
+/** @param {Lane} lane @param {number} x */
+function headShape(lane, x) {
+  const title = shortened(lane.title, LONGEST_NOTE);
+  const where = lane.kind === "process" ? `${lane.title}, on node ${lane.node}` : lane.title;
+  return svg("g", { class: `head ${lane.kind}`, "data-lane": lane.index }, [
+    ...boxShape(x, 22, 1.15 * boxWidth(title) + 12, 26, 5, title),
+    svg("title", {}, [where]),
+  ]);
+}
+
+function legendShapes() {
+  /** @type {[string, string, number?, boolean?][]} */
+  const arrows = [
+    ["call", "a call"],
+    ["return", "its return"],
+    ["data", "data"],
+    ["ack", "ack or acack"],
+    ["control", "connect or clear"],
+    ["resyn", "resyn"],
+    ["data", "lost", LOST],
+    ["data", "resent", ARRIVED, true],
+  ];
+  const plain = { fate: ARRIVED, resent: false, layer: APP };
+  return [
+    ...arrows.flatMap(([style, label, fate = ARRIVED, resent = false], i) => [
+      arrowShape(
+        { style, label, fate, resent, layer: APP },
+        [4, 12 + 21 * i, 74, 12 + 21 * i],
+        false,
+      ),
+      svg("text", { x: 88, y: 16 + 21 * i, style: "text-anchor: start" }, [label]),
+    ]),
+    ...["state", "timer", "fault"].map((style, i) =>
+      noteShape({ ...plain, style, label: style }, 28 + 58 * i, 188, true),
+    ),
+  ];
+}
