@@ -90,7 +90,7 @@ class Layout {
   }
 
   /**
-   * The least y from here on where the start or end is clear of others on its lanes, which it takes.
+   * Takes the least y from here on where the start or end is clear of others on its lanes.
    * @param {Float64Array} taken
    * @param {Mark} mark
    * @param {boolean} end

@@ -5,7 +5,8 @@ const [APP, SESSION, TRANSPORT, STATE, X25, LAPB, ALWAYS] = [0, 1, 2, 3, 4, 5, 6
 const [ARRIVED, LOST, UNKNOWN] = [0, 1, 2];
 
 /**
- * @typedef {{t: number, node: number, layer: string, event: string} & Record<string, any>} TraceEvent
+ * @typedef {{t: number, node: number, layer: string, event: string}} Stamp
+ * @typedef {Stamp & Record<string, any>} TraceEvent
  * @typedef {{index: number, kind: string, node: number, name: string, title: string}} Lane
  * @typedef {{index: number, ends: Lane[], cnos: number[], title: string}} Connection
  * @typedef {object} Item

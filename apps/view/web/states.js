@@ -1,4 +1,4 @@
-// Each connection's states over time: a bar for each end, and a thin one for a peer's request there.
+// Each connection's states over time: a bar for each end, and a thin one for a peer's request.
 "use strict";
 
 const MOST_STATE_ROWS = 40;
@@ -19,7 +19,7 @@ const STATE_COLOURS = {
 };
 
 /**
- * @typedef {{state: string, from: number, to: number, passive: boolean, mark: Mark | undefined}} Span
+ * @typedef {{state: string, from: number, to: number, passive: boolean, mark?: Mark}} Span
  * @typedef {{title: string, spans: Span[]}} StateRow
  */
 

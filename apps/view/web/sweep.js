@@ -7,7 +7,11 @@ const MOST_TABLE_ROWS = 500;
 
 /**
  * @typedef {Record<string, string>} Row
- * @typedef {{title: string, unit: string, needs: string[], of: (rows: Row[]) => number | undefined}} Measure
+ * @typedef {object} Measure
+ * @property {string} title
+ * @property {string} unit
+ * @property {string[]} needs columns
+ * @property {(rows: Row[]) => number | undefined} of
  */
 
 /** @param {Row} row */
