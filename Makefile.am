@@ -76,3 +76,4 @@ include apps/porel/hunt/Makefile.inc
 include apps/view/Makefile.inc
 include tests/Makefile.inc
 include tests/bench/Makefile.inc
+include tests/fuzz/Makefile.inc
