@@ -140,9 +140,9 @@ def test_an_update_whose_answer_is_lost_takes_effect_once(tmp_path, nth):
     """The first replica's answers stop getting through, so the client asks the next."""
     updates = "ADDNAME b@d@o\nCHANGENAME b@d@o c@d@o\nADDMEMBER a@d@o g x@d@o\nREMOVENAME a@d@o"
     updates = updates.splitlines()
-    updates.insert(nth - 1, "WAIT 1h")
+    updates.insert(nth - 1, "WAIT 10min")
     transcript = BASE + "\n".join(updates) + "\nLISTOBJECTS d@o -> OK c@d@o\nLISTDISPLACED d@o"
-    result = check(tmp_path, transcript, "--fault", "drop from=4 to=1 after=1h")
+    result = check(tmp_path, transcript, "--fault", "drop from=4 to=1 after=10min")
     assert "never fired" not in result.stderr
 
 
@@ -208,10 +208,21 @@ def test_a_damaged_database_is_kept_and_reported(tmp_path, damage, cause):
 
 @pytest.mark.parametrize("node", [4, 5])
 def test_a_replica_that_lost_its_disk_is_filled_again(tmp_path, node):
-    check(tmp_path, BASE)
-    database(tmp_path, node).unlink()
-    refill = f"REMOVESERVER sd{node}@o@servidor d@o\nADDSERVER sd{node}@o@servidor {node} d@o\n"
-    check(tmp_path, f"{AGAIN}{refill}VIA {node}\nGETVALUE a@d@o p -> OK 0")
+    transcript = f"""
+        CRASH {node}
+        WAIT 2min
+        RESTART {node}
+        VIA {node}
+        GETVALUE a@d@o p -> UNAVAILABLE
+        VIA ANY
+        REMOVESERVER sd{node}@o@servidor d@o
+        ADDSERVER sd{node}@o@servidor {node} d@o
+        VIA {node}
+        GETVALUE a@d@o p -> OK 0
+    """
+    wiper = ["node=1", "start=1min", f"command=rm '{database(tmp_path, node)}'"]
+    flags = [f"--set=process wiper.{setting}" for setting in wiper]
+    check(tmp_path, BASE + transcript, "--host", "process", *flags)
     assert cells(tmp_path, 4) == cells(tmp_path, 5)
 
 
