@@ -85,6 +85,19 @@ struct X25Dte
   X25DteConfig config;
 };
 
+/* x25_dte_has_packet and x25_dte_deadline, for a line, which asks at every frame. */
+static inline gboolean
+x25_dte_peek_packet (const X25Dte *self)
+{
+  return self->control.head != NULL || !sim_list_is_empty (&self->sending);
+}
+
+static inline SimTime
+x25_dte_peek_deadline (const X25Dte *self)
+{
+  return sim_list_is_empty (&self->holding) ? self->check_at : MIN (self->ack_at, self->check_at);
+}
+
 /* A new circuit in p1.  With @channel 0 it waits for one. */
 Circuit *x25_circuit_new (X25Dte *dte, guint16 peer, guint channel, SimTime now);
 

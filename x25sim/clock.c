@@ -9,12 +9,12 @@
 
 struct SimClock
 {
-  SimTime now;
+  SimTime now; /* first, for sim_clock_now */
   /* Bits for the levels and buckets in use.  Cancelling leaves them set. */
   guint levels;
   guint64 used[LEVELS];
   SimLink due; /* the timers of now */
-  SimLink buckets[LEVELS][DIGITS];
+  SimLink buckets[LEVELS * DIGITS];
 };
 
 SimClock *
@@ -23,9 +23,8 @@ sim_clock_new (void)
   SimClock *self = g_new0 (SimClock, 1);
 
   sim_list_init (&self->due);
-  for (guint level = 0; level < LEVELS; level++)
-    for (guint digit = 0; digit < DIGITS; digit++)
-      sim_list_init (&self->buckets[level][digit]);
+  for (guint i = 0; i < G_N_ELEMENTS (self->buckets); i++)
+    sim_list_init (&self->buckets[i]);
   return self;
 }
 
@@ -33,12 +32,6 @@ void
 sim_clock_free (SimClock *self)
 {
   g_free (self);
-}
-
-SimTime
-sim_clock_now (const SimClock *self)
-{
-  return self->now;
 }
 
 void
@@ -54,29 +47,32 @@ timer_of (SimLink *link)
 }
 
 static inline void
-place (SimClock *self, SimTimer *timer)
+place (SimClock *self, SimTimer *timer, SimTime at)
 {
-  if (timer->at <= self->now)
+  if (at <= self->now)
     {
       sim_list_append (&self->due, &timer->link);
       return;
     }
 
-  const guint level = (guint) (63 - __builtin_clzll (timer->at ^ self->now)) / DIGIT_BITS;
-  const guint digit = (timer->at >> (level * DIGIT_BITS)) & (DIGITS - 1);
+  const guint level = (guint) (63 ^ __builtin_clzll (at ^ self->now)) / DIGIT_BITS;
+  const guint digit = (at >> (level * DIGIT_BITS)) & (DIGITS - 1);
 
   self->levels |= 1U << level;
   self->used[level] |= G_GUINT64_CONSTANT (1) << digit;
-  sim_list_append (&self->buckets[level][digit], &timer->link);
+  sim_list_append (&self->buckets[level * DIGITS + digit], &timer->link);
 }
 
 void
 sim_clock_set (SimClock *self, SimTimer *timer, SimTime at)
 {
-  sim_link_remove (&timer->link);
+  if (sim_link_is_listed (&timer->link))
+    sim_link_detach (&timer->link);
   timer->at = at;
-  if (at != SIM_NEVER)
-    place (self, timer);
+  if (at == SIM_NEVER)
+    timer->link.next = NULL;
+  else
+    place (self, timer, at);
 }
 
 static SimTime
@@ -89,31 +85,61 @@ earliest (SimLink *bucket)
   return at;
 }
 
-/* Moves time to the earliest timer, and spreads its bucket over the levels below. */
-static gboolean
+static void
+spread (SimClock *self, SimLink *bucket)
+{
+  for (SimLink *link = bucket->next, *next; link != bucket; link = next)
+    {
+      next = link->next;
+      place (self, timer_of (link), timer_of (link)->at);
+    }
+  sim_list_init (bucket);
+}
+
+static inline void
+mark_first_unused (SimClock *self, guint level)
+{
+  self->used[level] &= self->used[level] - 1;
+  if (self->used[level] == 0)
+    self->levels &= self->levels - 1;
+}
+
+static inline void
+fire (SimTimer *timer)
+{
+  sim_link_detach (&timer->link);
+  timer->link.next = NULL;
+  timer->at = SIM_NEVER;
+  timer->func (timer->data);
+}
+
+/* Moves time to the earliest timer.  It fires if it is alone in its bucket; otherwise that is
+ * spread over the levels below. */
+static inline gboolean
 advance (SimClock *self, SimTime limit)
 {
   while (self->levels != 0)
     {
       const guint level = __builtin_ctz (self->levels);
-      SimLink *bucket = &self->buckets[level][__builtin_ctzll (self->used[level])];
-      const SimTime at = earliest (bucket);
+      SimLink *bucket = &self->buckets[level * DIGITS + __builtin_ctzll (self->used[level])];
 
-      if (at != SIM_NEVER && at > limit)
-        return FALSE;
-      self->used[level] &= self->used[level] - 1;
-      if (self->used[level] == 0)
-        self->levels &= self->levels - 1;
-      if (at == SIM_NEVER)
-        continue;
-
-      self->now = at;
-      for (SimLink *link = bucket->next, *next; link != bucket; link = next)
+      if (sim_list_is_empty (bucket))
         {
-          next = link->next;
-          place (self, timer_of (link));
+          mark_first_unused (self, level);
+          continue;
         }
-      sim_list_init (bucket);
+
+      const gboolean alone = bucket->next == bucket->prev;
+      const SimTime at = alone ? timer_of (bucket->next)->at : earliest (bucket);
+
+      if (at > limit)
+        return FALSE;
+      mark_first_unused (self, level);
+      self->now = at;
+      if (alone)
+        fire (timer_of (bucket->next));
+      else
+        spread (self, bucket);
       return TRUE;
     }
   return FALSE;
@@ -124,14 +150,7 @@ sim_clock_step (SimClock *self, SimTime limit)
 {
   if (sim_list_is_empty (&self->due) ? !advance (self, limit) : self->now > limit)
     return FALSE;
-
   while (!sim_list_is_empty (&self->due))
-    {
-      SimTimer *timer = timer_of (self->due.next);
-
-      sim_link_remove (&timer->link);
-      timer->at = SIM_NEVER;
-      timer->func (timer->data);
-    }
+    fire (timer_of (self->due.next));
   return TRUE;
 }

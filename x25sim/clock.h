@@ -20,7 +20,13 @@ typedef struct
 
 SimClock *sim_clock_new (void);
 void sim_clock_free (SimClock *self);
-SimTime sim_clock_now (const SimClock *self);
+
+/* A clock begins with its time. */
+static inline SimTime
+sim_clock_now (const SimClock *self)
+{
+  return *(const SimTime *) self;
+}
 
 /* Moves to the next instant that has timers and fires them all, in the order they were set.
  * That includes those set meanwhile for the same instant, or for one that has passed.

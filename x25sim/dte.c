@@ -117,7 +117,7 @@ x25_dte_receive (X25Dte *self, const X25Packet *packet, guint64 tag, SimTime now
 gboolean
 x25_dte_has_packet (const X25Dte *self)
 {
-  return self->control.head != NULL || !sim_list_is_empty (&self->sending);
+  return x25_dte_peek_packet (self);
 }
 
 X25Buffer *
@@ -133,7 +133,7 @@ x25_dte_pull (X25Dte *self, SimTime now)
 SimTime
 x25_dte_deadline (const X25Dte *self)
 {
-  return sim_list_is_empty (&self->holding) ? self->check_at : MIN (self->ack_at, self->check_at);
+  return x25_dte_peek_deadline (self);
 }
 
 static void

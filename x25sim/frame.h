@@ -5,6 +5,7 @@
 
 #define X25_FRAME_MAX_HEADER 3
 #define X25_FCS_SIZE 2
+#define X25_PF_BIT 0x10
 
 /* Commands of the DTE, and their responses, carry B. */
 #define X25_ADDRESS_A 0x03
@@ -44,12 +45,64 @@ x25_frame_has_nr (X25FrameType type)
   return type <= X25_FRAME_REJ;
 }
 
+/* Of any frame but I: its control field without N(R) and P/F. */
+guint8 x25_frame_type_code (X25FrameType type) G_GNUC_CONST;
+X25FrameType x25_frame_type_of (guint8 code) G_GNUC_CONST;
+
 /* Writes the address and control fields, and returns their size. */
-gsize x25_frame_encode_header (const X25Frame *self, guint modulo, gboolean from_dce, guint8 *out);
+static inline gsize
+x25_frame_encode_header (const X25Frame *self, guint modulo, gboolean from_dce, guint8 *out)
+{
+  const guint8 code = self->type == X25_FRAME_I ? self->ns << 1 : x25_frame_type_code (self->type);
+
+  out[0] = self->command == from_dce ? X25_ADDRESS_A : X25_ADDRESS_B;
+  if (!x25_frame_has_nr (self->type))
+    out[1] = code | self->pf << 4;
+  else if (modulo == 8)
+    out[1] = self->nr << 5 | self->pf << 4 | code;
+  else
+    {
+      out[1] = code;
+      out[2] = self->nr << 1 | self->pf;
+      return 3;
+    }
+  return 2;
+}
 
 /* FALSE for what LAPB ignores: too few bytes, or a foreign address. */
-gboolean x25_frame_decode (X25Frame *self, guint modulo, gboolean from_dce, const guint8 *bytes,
-                           gsize size);
+G_ALWAYS_INLINE static inline gboolean
+x25_frame_decode (X25Frame *self, guint modulo, gboolean from_dce, const guint8 *bytes, gsize size)
+{
+  if (size < 2 || (bytes[0] != X25_ADDRESS_A && bytes[0] != X25_ADDRESS_B))
+    return FALSE;
+
+  guint8 code = bytes[1];
+  gsize header = 2;
+
+  *self = (X25Frame){ .command = (bytes[0] == X25_ADDRESS_A) == from_dce,
+                      .pf = (code & X25_PF_BIT) != 0,
+                      .control = code };
+  if ((code & 3) == 3)
+    code &= ~X25_PF_BIT;
+  else if (modulo == 8)
+    {
+      self->nr = code >> 5;
+      code &= 0x0F;
+    }
+  else
+    {
+      if (size < ++header)
+        return FALSE;
+      self->control |= bytes[2] << 8;
+      self->nr = bytes[2] >> 1;
+      self->pf = bytes[2] & 1;
+    }
+  self->type = (code & 1) == 0 ? X25_FRAME_I : x25_frame_type_of (code);
+  self->ns = self->type == X25_FRAME_I ? code >> 1 : 0;
+  self->info = bytes + header;
+  self->size = size - header;
+  return TRUE;
+}
 
 const char *x25_frame_type_name (X25FrameType type);
 

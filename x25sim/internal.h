@@ -167,7 +167,6 @@ void x25_port_send (X25Port *self, X25Packet packet);
 /* station.c */
 X25Station *x25_station_new (X25Port *port, const X25StationOps *ops, gpointer data);
 void x25_station_free (X25Station *self);
-void x25_station_arm (X25Station *self);
 
 /* switch.c.  The first takes @buffer, which @packet was decoded from. */
 void x25_switch_receive (X25Port *port, X25Packet *packet, X25Buffer *buffer, SimTime now);

@@ -218,20 +218,22 @@ acknowledge (X25Lapb *self, guint nr, SimTime now)
 {
   if (nr == self->va)
     return;
-  for (; self->va != nr; self->va = wrap (self, self->va + 1))
+  for (guint count = wrap (self, nr - self->va); count > 0; count--)
     {
-      X25Buffer *packet = x25_queue_pop (&self->unacknowledged);
+      X25Buffer *packet = self->unacknowledged.head;
 
-      if (packet == self->unsent)
+      self->unacknowledged.head = packet->next;
+      if (G_UNLIKELY (packet == self->unsent))
         {
           self->unsent = packet->next;
           self->vs = wrap (self, self->vs + 1);
         }
       x25_pool_give (self->pool, packet);
     }
+  self->va = nr;
   self->retries = 0;
   if (self->state == X25_LAPB_CONNECTED)
-    self->t1_at = self->va == self->top && !self->peer_busy ? SIM_NEVER : now + self->config->t1;
+    self->t1_at = nr == self->top && !self->peer_busy ? SIM_NEVER : now + self->config->t1;
 }
 
 static void
@@ -241,7 +243,7 @@ go_back (X25Lapb *self)
   self->unsent = self->unacknowledged.head;
 }
 
-static X25LapbResult
+static inline X25LapbResult
 take_info (X25Lapb *self, const X25Frame *frame, SimTime now)
 {
   acknowledge (self, frame->nr, now);
@@ -349,8 +351,8 @@ x25_lapb_state_name (X25LapbState state)
   return states[state].name;
 }
 
-X25LapbResult
-x25_lapb_receive (X25Lapb *self, const X25Frame *frame, SimTime now)
+G_NO_INLINE static X25LapbResult
+dispatch (X25Lapb *self, const X25Frame *frame, SimTime now)
 {
   const guint8 reason = x25_lapb_is_up (self) ? rejection_reason (self, frame) : 0;
   const Action action = transitions[self->state][frame->type];
@@ -358,6 +360,16 @@ x25_lapb_receive (X25Lapb *self, const X25Frame *frame, SimTime now)
   if (G_UNLIKELY (reason != 0))
     return reject_frame (self, frame, reason);
   return action != NULL ? action (self, frame, now) : X25_LAPB_NOTHING;
+}
+
+X25LapbResult
+x25_lapb_receive (X25Lapb *self, const X25Frame *frame, SimTime now)
+{
+  /* The table's busiest cell, without the look-up. */
+  if (frame->type == X25_FRAME_I && self->state == X25_LAPB_CONNECTED
+      && rejection_reason (self, frame) == 0)
+    return take_info (self, frame, now);
+  return dispatch (self, frame, now);
 }
 
 X25LapbResult
@@ -384,13 +396,6 @@ x25_lapb_expire (X25Lapb *self, SimTime now)
 }
 
 /* Sending. */
-
-void
-x25_lapb_push (X25Lapb *self, X25Buffer *packet)
-{
-  x25_queue_push (&self->unacknowledged, packet);
-  self->unsent = packet;
-}
 
 static void
 pull_unnumbered (X25Lapb *self, X25Frame *frame, SimTime now)

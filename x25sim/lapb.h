@@ -69,9 +69,6 @@ void x25_lapb_set_busy (X25Lapb *self, gboolean busy);
 
 X25LapbResult x25_lapb_receive (X25Lapb *self, const X25Frame *frame, SimTime now);
 
-/* Takes @packet.  Only when x25_lapb_wants_packet. */
-void x25_lapb_push (X25Lapb *self, X25Buffer *packet);
-
 /* The next frame, which must start on the line now.  Only when x25_lapb_has_frame.  Returns the
  * packet of an I frame, which stays the link's. */
 X25Buffer *x25_lapb_pull (X25Lapb *self, X25Frame *frame, gboolean *resent, SimTime now);
@@ -115,4 +112,12 @@ static inline SimTime
 x25_lapb_deadline (const X25Lapb *self)
 {
   return MIN (self->t1_at, self->t2_at);
+}
+
+/* Takes @packet.  Only when x25_lapb_wants_packet. */
+static inline void
+x25_lapb_push (X25Lapb *self, X25Buffer *packet)
+{
+  x25_queue_push (&self->unacknowledged, packet);
+  self->unsent = packet;
 }

@@ -1,4 +1,5 @@
 /* Frames on a line: their timing, noise and outages. */
+#include "x25sim/circuit.h"
 #include "x25sim/internal.h"
 
 static void
@@ -55,7 +56,7 @@ occupy (X25Port *self, gsize bytes, SimTime now)
   return self->free_at + (self->free_ticks != 0) + self->line->config.delay;
 }
 
-static inline void
+G_NO_INLINE static void
 transmit (X25Port *self, SimTime now)
 {
   X25Line *line = self->line;
@@ -96,27 +97,39 @@ transmit (X25Port *self, SimTime now)
 static inline gboolean
 has_packet (const X25Port *self)
 {
-  return x25_lapb_wants_packet (&self->lapb)
-         && (self->out.head != NULL
-             || (self->station != NULL && x25_dte_has_packet (self->station->dte)));
+  const X25Dte *dte = self->station != NULL ? self->station->dte : NULL;
+
+  return (self->out.head != NULL || (dte != NULL && x25_dte_peek_packet (dte)))
+         && x25_lapb_wants_packet (&self->lapb);
+}
+
+static inline void
+arm (const X25Port *self, SimTimer *timer, SimTime at)
+{
+  if (at != timer->at)
+    sim_clock_set (self->line->network->clock, timer, at);
+}
+
+static inline void
+arm_timers (X25Port *self)
+{
+  X25Station *station = self->station;
+
+  arm (self, &self->timer, MIN (x25_lapb_deadline (&self->lapb), self->t20_at));
+  if (station != NULL)
+    arm (self, &station->timer,
+         station->dte != NULL ? x25_dte_peek_deadline (station->dte) : SIM_NEVER);
 }
 
 void
 x25_port_pump (X25Port *self, SimTime now)
 {
-  SimClock *clock = self->line->network->clock;
-
-  for (;;)
+  for (gboolean packet; (packet = has_packet (self)) || x25_lapb_has_frame (&self->lapb);)
     {
-      const gboolean packet = has_packet (self);
-
-      if (!packet && !x25_lapb_has_frame (&self->lapb))
-        break;
       /* A frame is made only when it can start, so that it carries the latest N(R) and P(R). */
       if (self->free_at > now)
         {
-          if (self->wake.at != self->free_at)
-            sim_clock_set (clock, &self->wake, self->free_at);
+          arm (self, &self->wake, self->free_at);
           break;
         }
       if (packet)
@@ -125,13 +138,7 @@ x25_port_pump (X25Port *self, SimTime now)
                                         : x25_dte_pull (self->station->dte, now));
       transmit (self, now);
     }
-
-  const SimTime deadline = MIN (x25_lapb_deadline (&self->lapb), self->t20_at);
-
-  if (deadline != self->timer.at)
-    sim_clock_set (clock, &self->timer, deadline);
-  if (self->station != NULL)
-    x25_station_arm (self->station);
+  arm_timers (self);
 }
 
 void

@@ -1,4 +1,4 @@
-/* Circular lists whose links live in their members.  A link that is in no list is zeroed. */
+/* Circular lists whose links live in their members.  A link that is in no list has no `next`. */
 #pragma once
 
 #include <glib.h>
@@ -26,9 +26,11 @@ sim_list_is_empty (const SimLink *list)
 static inline void
 sim_list_append (SimLink *list, SimLink *link)
 {
+  SimLink *last = list->prev;
+
   link->next = list;
-  link->prev = list->prev;
-  list->prev->next = link;
+  link->prev = last;
+  last->next = link;
   list->prev = link;
 }
 
@@ -38,13 +40,23 @@ sim_link_is_listed (const SimLink *link)
   return link->next != NULL;
 }
 
+/* Leaves @link itself as it is, for a caller that is about to set it. */
+static inline void
+sim_link_detach (const SimLink *link)
+{
+  SimLink *next = link->next;
+  SimLink *prev = link->prev;
+
+  prev->next = next;
+  next->prev = prev;
+}
+
 /* Does nothing to a link that is in no list. */
 static inline void
 sim_link_remove (SimLink *link)
 {
   if (!sim_link_is_listed (link))
     return;
-  link->prev->next = link->next;
-  link->next->prev = link->prev;
-  link->next = link->prev = NULL;
+  sim_link_detach (link);
+  link->next = NULL;
 }

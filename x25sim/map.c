@@ -66,12 +66,15 @@ x25_map_values (const X25Map *self)
   if (self->count == 0)
     return values;
 
-  g_autofree X25MapSlot *sorted = g_memdup2 (self->slots, (self->mask + 1) * sizeof *sorted);
+  g_autofree X25MapSlot *sorted = g_new (X25MapSlot, self->count);
+  guint count = 0;
 
-  qsort (sorted, self->mask + 1, sizeof *sorted, compare_keys);
   for (guint i = 0; i <= self->mask; i++)
-    if (sorted[i].value != NULL)
-      g_ptr_array_add (values, sorted[i].value);
+    if (self->slots[i].value != NULL)
+      sorted[count++] = self->slots[i];
+  qsort (sorted, count, sizeof *sorted, compare_keys);
+  for (guint i = 0; i < count; i++)
+    g_ptr_array_add (values, sorted[i].value);
   return values;
 }
 

@@ -81,20 +81,25 @@ x25_terms_limit (X25Terms terms[2], guint size, guint window)
 void
 x25_address_format (guint16 node, char address[X25_MAX_DIGITS + 1])
 {
-  g_snprintf (address, X25_MAX_DIGITS + 1, NETWORK_CODE "%0*u", NODE_DIGITS, node);
+  char *digits = g_stpcpy (address, NETWORK_CODE);
+
+  digits[NODE_DIGITS] = '\0';
+  for (guint i = NODE_DIGITS; i-- > 0; node /= 10)
+    digits[i] = (char) ('0' + node % 10);
 }
 
 gboolean
 x25_address_parse (const char *address, guint16 *node)
 {
   const gsize prefix = strlen (NETWORK_CODE);
-  guint64 value;
+  guint value = 0;
 
-  if (strlen (address) != prefix + NODE_DIGITS || !g_str_has_prefix (address, NETWORK_CODE)
-      || !g_ascii_string_to_unsigned (address + prefix, 10, 0, G_MAXUINT16, &value, NULL))
+  if (strlen (address) != prefix + NODE_DIGITS || memcmp (address, NETWORK_CODE, prefix) != 0)
     return FALSE;
+  for (const char *digit = address + prefix; *digit != '\0'; digit++)
+    value = 10 * value + (*digit - '0');
   *node = value;
-  return TRUE;
+  return value <= G_MAXUINT16;
 }
 
 /* Decoding. */
@@ -261,7 +266,7 @@ decode (X25Packet *self, const guint8 *bytes, gsize size)
 }
 
 void
-x25_packet_decode (X25Packet *self, const guint8 *bytes, gsize size)
+x25_packet_decode_any (X25Packet *self, const guint8 *bytes, gsize size)
 {
   *self = (X25Packet){ 0 };
 
@@ -275,32 +280,6 @@ x25_packet_decode (X25Packet *self, const guint8 *bytes, gsize size)
 }
 
 /* Encoding. */
-
-static inline void
-encode_start (const X25Packet *self, guint8 *out)
-{
-  out[0] = self->q << 7 | self->d << 6 | (self->modulo == 8 ? 0x10 : 0x20) | self->channel >> 8;
-  out[1] = self->channel & 0xFF;
-}
-
-void
-x25_packet_prepend (const X25Packet *self, X25Buffer *buffer)
-{
-  const guint8 code = self->type == X25_PACKET_DATA ? self->ps << 1 : types[self->type].code;
-
-  x25_buffer_skip (buffer, -(int) x25_data_header_size (self->modulo));
-
-  guint8 *out = x25_buffer_data (buffer);
-
-  encode_start (self, out);
-  if (self->modulo == 8)
-    out[2] = self->pr << 5 | self->m << 4 | code;
-  else
-    {
-      out[2] = code;
-      out[3] = self->pr << 1 | self->m;
-    }
-}
 
 static guint8 *
 encode_call (const X25Packet *self, guint8 *out)
@@ -340,7 +319,7 @@ encode_control (const X25Packet *self, guint8 *start)
 {
   guint8 *out = start + 3;
 
-  encode_start (self, start);
+  x25_packet_encode_start (self, start);
   start[2] = types[self->type].code;
   switch (self->type)
     {

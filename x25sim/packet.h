@@ -98,7 +98,7 @@ typedef struct
   guint16 window;
 } X25Terms;
 
-/* Members that the type lacks are zero. */
+/* Members that the type lacks are zero, but for `data`. */
 typedef struct
 {
   X25PacketType type;
@@ -114,13 +114,7 @@ typedef struct
   char calling[X25_MAX_DIGITS + 1];
 } X25Packet;
 
-/* Takes any bytes.  `data` points into them. */
-void x25_packet_decode (X25Packet *self, const guint8 *bytes, gsize size);
-
 X25Buffer *x25_packet_encode (const X25Packet *self, X25Pool *pool);
-
-/* Puts the header of a data, RR or RNR packet in front of what @buffer holds. */
-void x25_packet_prepend (const X25Packet *self, X25Buffer *buffer);
 
 const char *x25_packet_type_name (X25PacketType type);
 
@@ -132,10 +126,82 @@ void x25_terms_limit (X25Terms terms[2], guint size, guint window);
 
 /* A node's address is the network's code, 9999, and five digits. */
 void x25_address_format (guint16 node, char address[X25_MAX_DIGITS + 1]);
+/* @address is digits only. */
 gboolean x25_address_parse (const char *address, guint16 *node);
 
 static inline guint
 x25_data_header_size (guint modulo)
 {
   return modulo == 8 ? 3 : 4;
+}
+
+/* x25_packet_decode without its short cut. */
+void x25_packet_decode_any (X25Packet *self, const guint8 *bytes, gsize size);
+
+/* Takes any bytes.  `data` points into them. */
+static inline void
+x25_packet_decode (X25Packet *self, const guint8 *bytes, gsize size)
+{
+  /* Nearly every packet is plain data or RR. */
+  if (size >= 3 && size <= X25_MAX_PACKET_SIZE)
+    {
+      const guint format = bytes[0] >> 4;
+      const guint channel = (bytes[0] & 0x0F) << 8 | bytes[1];
+      const guint code = bytes[2];
+      const gboolean data = (code & 1) == 0;
+
+      if (format == 1 && channel != 0 && (data || (size == 3 && (code & 0x1F) == 1)))
+        {
+          *self = (X25Packet){ .type = data ? X25_PACKET_DATA : X25_PACKET_RR,
+                               .channel = channel,
+                               .modulo = 8,
+                               .m = code >> 4 & 1,
+                               .ps = code >> 1 & 7,
+                               .pr = code >> 5,
+                               .size = size - 3,
+                               .data = bytes + 3 };
+          return;
+        }
+      if (format == 2 && channel != 0 && size >= 4 && (data || (size == 4 && code == 1)))
+        {
+          *self = (X25Packet){ .type = data ? X25_PACKET_DATA : X25_PACKET_RR,
+                               .channel = channel,
+                               .modulo = 128,
+                               .m = bytes[3] & data,
+                               .ps = code >> 1,
+                               .pr = bytes[3] >> 1,
+                               .size = size - 4,
+                               .data = bytes + 4 };
+          return;
+        }
+    }
+  x25_packet_decode_any (self, bytes, size);
+}
+
+static inline void
+x25_packet_encode_start (const X25Packet *self, guint8 *out)
+{
+  out[0] = self->q << 7 | self->d << 6 | (self->modulo == 8 ? 0x10 : 0x20) | self->channel >> 8;
+  out[1] = self->channel & 0xFF;
+}
+
+/* Puts the header of a data, RR, RNR or REJ packet in front of what @buffer holds. */
+G_ALWAYS_INLINE static inline void
+x25_packet_prepend (const X25Packet *self, X25Buffer *buffer)
+{
+  const guint8 code
+      = self->type == X25_PACKET_DATA ? self->ps << 1 : 4 * ((int) self->type - X25_PACKET_RR) + 1;
+
+  x25_buffer_skip (buffer, -(int) x25_data_header_size (self->modulo));
+
+  guint8 *out = x25_buffer_data (buffer);
+
+  x25_packet_encode_start (self, out);
+  if (self->modulo == 8)
+    out[2] = self->pr << 5 | self->m << 4 | code;
+  else
+    {
+      out[2] = code;
+      out[3] = self->pr << 1 | self->m;
+    }
 }

@@ -71,15 +71,6 @@ on_timer (gpointer data)
   x25_port_pump (self->port, now);
 }
 
-void
-x25_station_arm (X25Station *self)
-{
-  const SimTime deadline = self->dte != NULL ? x25_dte_deadline (self->dte) : SIM_NEVER;
-
-  if (deadline != self->timer.at)
-    sim_clock_set (clock_of (self), &self->timer, deadline);
-}
-
 static void
 switch_on (X25Station *self)
 {

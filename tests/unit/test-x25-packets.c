@@ -135,6 +135,42 @@ START_TEST (test_what_is_read_from_any_bytes_can_be_written)
 }
 END_TEST
 
+START_TEST (test_short_cut_reads_as_the_long_way_does)
+{
+  for (guint i = 0; i < 1U << 16; i++)
+    {
+      const guint8 bytes[] = { (i >> 8 & 15) << 4, i >> 12 & 1, i & 0xFF, 37 * i, 0 };
+      X25Packet quick, slow;
+
+      x25_packet_decode (&quick, bytes, MIN (i >> 13, sizeof bytes));
+      x25_packet_decode_any (&slow, bytes, MIN (i >> 13, sizeof bytes));
+      if (quick.type != slow.type || quick.channel != slow.channel || quick.modulo != slow.modulo
+          || quick.q != slow.q || quick.d != slow.d || quick.m != slow.m || quick.ps != slow.ps
+          || quick.pr != slow.pr || quick.size != slow.size
+          || (slow.size > 0 && quick.data != slow.data))
+        ck_abort_msg ("case %X", i);
+    }
+}
+END_TEST
+
+START_TEST (test_every_node_has_an_address)
+{
+  char address[X25_MAX_DIGITS + 1];
+  guint16 node;
+
+  for (guint i = 0; i <= G_MAXUINT16; i++)
+    {
+      x25_address_format (i, address);
+      if (!x25_address_parse (address, &node) || node != i)
+        ck_abort_msg ("node %u", i);
+    }
+  ck_assert_str_eq (address, "999965535");
+  ck_assert (!x25_address_parse ("999965536", &node));
+  ck_assert (!x25_address_parse ("999800001", &node));
+  ck_assert (!x25_address_parse ("99990001", &node));
+}
+END_TEST
+
 /* A dialogue is steps, separated by commas:
  *   < BYTES     a packet arrives         > BYTES     this is the next packet sent
  *   send BYTES  an NSDU for node 2       got BYTES   the NSDUs that came from there
@@ -345,6 +381,8 @@ test_suite (void)
   tcase_add_loop_test (tcase, test_odd_packet_is_understood_or_diagnosed, 0,
                        G_N_ELEMENTS (oddities));
   tcase_add_test (tcase, test_what_is_read_from_any_bytes_can_be_written);
+  tcase_add_test (tcase, test_short_cut_reads_as_the_long_way_does);
+  tcase_add_test (tcase, test_every_node_has_an_address);
   tcase_add_loop_test (tcase, test_dialogue, 0, G_N_ELEMENTS (dialogues));
   suite_add_tcase (suite, tcase);
   return suite;

@@ -119,6 +119,60 @@ START_TEST (test_latency_has_its_closed_form)
 }
 END_TEST
 
+/* The clock. */
+
+typedef struct
+{
+  SimTimer timer;
+  SimClock *clock;
+  SimTime at;
+  guint order;    /* of its setting */
+  guint *history; /* the order of the last timer to fire at this instant */
+} Alarm;
+
+static void
+ring (gpointer data)
+{
+  Alarm *alarm = data;
+
+  if (alarm->at != sim_clock_now (alarm->clock) || alarm->order <= *alarm->history)
+    ck_abort_msg ("timer %u fired out of turn", alarm->order);
+  *alarm->history = alarm->order;
+  alarm->at = SIM_NEVER;
+}
+
+START_TEST (test_timers_fire_by_time_and_then_as_they_were_set)
+{
+  g_autoptr (SimClock) clock = sim_clock_new ();
+  SimRandom random = sim_random_stream (1, "clock");
+  Alarm alarms[12];
+  guint history = 0;
+
+  for (guint i = 0; i < G_N_ELEMENTS (alarms); i++)
+    {
+      alarms[i] = (Alarm){ .clock = clock, .at = SIM_NEVER, .history = &history };
+      sim_timer_init (&alarms[i].timer, ring, &alarms[i]);
+    }
+  for (guint order = 1; order < 100000; order++)
+    {
+      Alarm *alarm = &PICK (&random, alarms);
+      const SimTime ahead = sim_random_below (&random, 1ULL << sim_random_below (&random, 40));
+      SimTime next = SIM_NEVER;
+
+      alarm->at = order % 3 == 0 ? PICK (&random, alarms).at : sim_clock_now (clock) + ahead;
+      alarm->order = order;
+      sim_clock_set (clock, &alarm->timer, alarm->at);
+      for (guint i = 0; i < G_N_ELEMENTS (alarms); i++)
+        next = MIN (next, alarms[i].at);
+      history = 0;
+      if (order % 2 == 0 && next != SIM_NEVER
+          && (sim_clock_step (clock, next - 1) || !sim_clock_step (clock, next)
+              || sim_clock_now (clock) != next))
+        ck_abort_msg ("step %u", order);
+    }
+}
+END_TEST
+
 /* Seeded networks. */
 
 static X25LineConfig
@@ -391,6 +445,7 @@ test_suite (void)
   tcase_add_loop_test (forms, test_throughput_has_its_closed_form, 0, G_N_ELEMENTS (paths));
   tcase_add_loop_test (forms, test_latency_has_its_closed_form, 0, G_N_ELEMENTS (paths));
   tcase_add_loop_test (forms, test_a_thousand_send_to_one, 0, 4);
+  tcase_add_test (seeded, test_timers_fire_by_time_and_then_as_they_were_set);
   tcase_add_test (seeded, test_transit_is_an_upper_bound);
   tcase_add_test (seeded, test_fault_free_networks_are_flawless);
   tcase_add_test (seeded, test_lapb_hides_moderate_noise);
