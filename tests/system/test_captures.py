@@ -135,7 +135,7 @@ def test_every_kind_of_pdu_is_read(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(1, 1 + effort(1, 1, 25)))
-@pytest.mark.parametrize("modulo, window", [(8, 2), (128, 7), (128, 40)])
+@pytest.mark.parametrize("modulo, window", [(8, 2), (128, 7), (128, 40)][: effort(1, 3, 3)])
 def test_faulty_run_agrees_with_its_trace(tmp_path, modulo, window, seed):
     network = f"[network]\nmodulo = {modulo}\npacket-window = {window}\n"
     run = capture(tmp_path, network + TRIANGLE + TRAFFIC, *FAULTS, seed=seed)
