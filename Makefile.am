@@ -65,6 +65,7 @@ include transport/Makefile.inc
 include session/Makefile.inc
 include cs/Makefile.inc
 include cs/sim/faults/Makefile.inc
+include cs/live/Makefile.inc
 include apps/common/Makefile.inc
 include apps/pubsub/Makefile.inc
 include apps/names/Makefile.inc

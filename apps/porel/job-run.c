@@ -55,24 +55,11 @@ run_clear (Run *run)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Run, run_clear)
 
-gboolean
-job_same_file (const char *first, const char *second)
-{
-  struct stat a;
-  struct stat b;
-
-  if (stat (first, &a) == 0 && stat (second, &b) == 0)
-    return S_ISREG (a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-  g_autofree char *one = g_canonicalize_filename (first, NULL);
-  g_autofree char *other = g_canonicalize_filename (second, NULL);
-  return strcmp (one, other) == 0;
-}
-
 static gboolean
 is_faults_file (const Job *job, const char *path)
 {
   for (GStrv file = job->faults_files; file != NULL && *file != NULL; file++)
-    if (job_same_file (path, *file))
+    if (output_same_file (path, *file))
       return TRUE;
   return FALSE;
 }
@@ -80,7 +67,7 @@ is_faults_file (const Job *job, const char *path)
 gboolean
 job_spares_input (const Job *self, const char *path, GError **error)
 {
-  return path == NULL || !(job_same_file (path, self->input) || is_faults_file (self, path))
+  return path == NULL || !(output_same_file (path, self->input) || is_faults_file (self, path))
          || SIM_REFUSE (error, "cannot write %s: it is the input", path);
 }
 
@@ -97,11 +84,11 @@ open_files (const Job *job, Run *run, GError **error)
     {
       if (paths[i] == NULL)
         continue;
-      if (job_same_file (paths[i], job->input)
+      if (output_same_file (paths[i], job->input)
           || (i != FILE_FAULTS && is_faults_file (job, paths[i])))
         return SIM_REFUSE (error, "cannot write %s: it is the input", paths[i]);
       for (int earlier = 0; earlier < i; earlier++)
-        if (paths[earlier] != NULL && job_same_file (paths[i], paths[earlier]))
+        if (paths[earlier] != NULL && output_same_file (paths[i], paths[earlier]))
           return SIM_REFUSE (error, "cannot write %s: two outputs name it", paths[i]);
       run->files[i] = output_open (paths[i], error);
       if (run->files[i] == NULL)

@@ -242,10 +242,10 @@ job_new (const Workload *workload, char *const argv[], const GOptionEntry *extra
 }
 
 Job *
-job_new_simulador (char *const argv[], GError **error)
+job_new_simulador (char *const argv[], const GOptionEntry *extra, GError **error)
 {
   g_autoptr (Job) self = job_allocate (workload_find ("replay"));
-  g_auto (GStrv) operands = parse_flags (self, "COMMANDS [OUT]", argv, NULL, error);
+  g_auto (GStrv) operands = parse_flags (self, "COMMANDS [OUT]", argv, extra, error);
 
   if (operands == NULL)
     return NULL;

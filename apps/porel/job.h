@@ -67,7 +67,7 @@ typedef struct
 Job *job_new (const Workload *workload, char *const argv[], const GOptionEntry *extra,
               GError **error);
 /* The same for `simulador COMMANDS [OUT]`. */
-Job *job_new_simulador (char *const argv[], GError **error);
+Job *job_new_simulador (char *const argv[], const GOptionEntry *extra, GError **error);
 void job_free (Job *self);
 
 /* Puts @rules in the place of all others: the scenario's, the files' and the flags'. */
@@ -79,7 +79,6 @@ void job_set_seed (Job *self, guint64 seed);
 /* Makes the job write no files. */
 void job_forget_outputs (Job *self);
 
-gboolean job_same_file (const char *first, const char *second);
 /* Refuses an output at @path, which may be NULL, that would replace one of the job's inputs. */
 gboolean job_spares_input (const Job *self, const char *path, GError **error);
 

@@ -1,6 +1,7 @@
 /* porel: chooses the subcommand. */
 #include "apps/porel/build.h"
 #include "apps/porel/hunt/hunt.h"
+#include "apps/porel/live.h"
 #include "apps/porel/new.h"
 #include "apps/porel/simulate.h"
 #include "apps/porel/view.h"
@@ -23,6 +24,8 @@ static const Tool tools[] = {
   { "shrink", "run|replay ...", "reduce a failing run to the faults that it needs", shrink_main },
   { "chart", "TRACE", "draw a trace as a sequence chart: text, SVG or Mermaid", view_main },
   { "report", "TRACE|CSV -o PAGE", "make a web page of a trace or a sweep", view_main },
+  { "node", "CONFIG NODE", "be one node of a scenario, on a real network", live_tool_main },
+  { "cat", "NODE:NAME | -l NAME", "send lines or a file through a live node", live_tool_main },
   { "new", "DIR", "write a small project to start from", new_main },
   { "build", "SOURCE...", "compile a program, as a process and as a fiber", build_main },
   { 0 },

@@ -1,6 +1,15 @@
 #include "apps/porel/simulate.h"
 
 #include "apps/porel/hunt/rehearsal.h"
+#include "apps/porel/live.h"
+
+/* Not a flag of every Job: what runs one many times needs the simulator. */
+static gboolean live;
+static const GOptionEntry live_flag[] = {
+  { "live", 0, 0, G_OPTION_ARG_NONE, &live,
+    "Run on the wall clock, with nodes that talk XOT on loopback", NULL },
+  G_OPTION_ENTRY_NULL,
+};
 
 typedef struct
 {
@@ -24,6 +33,8 @@ run_and_report (Job *job)
   g_auto (Outcome) outcome = { 0 };
   Aftermath aftermath = { 0 };
 
+  if (live)
+    return live_run (job);
   if (!rehearse (job, &error))
     return command_refuse (error);
   if (job->check_determinism)
@@ -51,7 +62,7 @@ CommandStatus
 simulate_main (const Workload *workload, char *argv[])
 {
   g_autoptr (GError) error = NULL;
-  g_autoptr (Job) job = job_new (workload, argv, NULL, &error);
+  g_autoptr (Job) job = job_new (workload, argv, live_flag, &error);
 
   return job != NULL ? run_and_report (job) : command_refuse (error);
 }
@@ -60,7 +71,7 @@ CommandStatus
 simulador_main (char *argv[])
 {
   g_autoptr (GError) error = NULL;
-  g_autoptr (Job) job = job_new_simulador (argv, &error);
+  g_autoptr (Job) job = job_new_simulador (argv, live_flag, &error);
 
   return job != NULL ? run_and_report (job) : command_refuse (error);
 }

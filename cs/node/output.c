@@ -128,3 +128,16 @@ output_free (Output *self)
   g_free (self);
   errno = cause;
 }
+
+gboolean
+output_same_file (const char *first, const char *second)
+{
+  struct stat a;
+  struct stat b;
+
+  if (stat (first, &a) == 0 && stat (second, &b) == 0)
+    return S_ISREG (a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+  g_autofree char *one = g_canonicalize_filename (first, NULL);
+  g_autofree char *other = g_canonicalize_filename (second, NULL);
+  return strcmp (one, other) == 0;
+}

@@ -14,4 +14,7 @@ gboolean output_commit (Output *self, GError **error);
 /* Without a commit, leaves what was at the path before. */
 void output_free (Output *self);
 
+/* Whether two paths name one regular file, or would once it is made. */
+gboolean output_same_file (const char *first, const char *second);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Output, output_free)

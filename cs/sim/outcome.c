@@ -43,6 +43,8 @@ outcome_write_json (const Outcome *self, FILE *stream)
     json_put_seconds (object, "failed_s", self->failed_at);
   if (self->rejected)
     json_put_true (object, "rejected");
+  if (self->live)
+    json_put_true (object, "live");
   json_put_number (object, "seed", (gint64) self->seed);
   json_put_seconds (object, "simulated_s", self->simulated);
   json_put_number (object, "processes", (gint64) self->processes);
@@ -82,7 +84,8 @@ outcome_write_summary (const Outcome *self, FILE *stream)
     if (**line != '\0')
       fprintf (stream, "  %s\n", *line);
 
-  fprintf (stream, "  seed %" G_GUINT64_FORMAT ", %s simulated", self->seed, simulated);
+  fprintf (stream, "  seed %" G_GUINT64_FORMAT ", %s %s", self->seed, simulated,
+           self->live ? "live" : "simulated");
   write_count (stream, ", ", self->processes, "process", "processes");
   write_count (stream, ", ", self->messages, "message", "messages");
   write_count (stream, "\n  ", self->pdus_sent, "PDU sent", "PDUs sent");

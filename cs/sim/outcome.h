@@ -27,6 +27,7 @@ typedef struct
   gboolean rejected; /* the driver of a command file rejected some commands */
 
   guint64 seed;
+  gboolean live; /* and so `simulated` is real time */
   SimTime simulated;
   guint64 processes;
   guint64 messages; /* messages and files taken by applications */

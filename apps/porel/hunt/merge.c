@@ -1,6 +1,7 @@
 #include "apps/porel/hunt/merge.h"
 
 #include "apps/porel/job.h"
+#include "cs/node/output.h"
 #include "cs/sim/error.h"
 
 #include <errno.h>
@@ -201,7 +202,7 @@ merge_sweeps (char *const *paths, const TallyFiles *files, Tally **tally, GError
   gboolean good = *paths != NULL || SIM_REFUSE (error, "usage: porel sweep --merge FILE.csv...");
 
   for (; good && *paths != NULL; paths++)
-    good = files->report != NULL && job_same_file (files->report, *paths)
+    good = files->report != NULL && output_same_file (files->report, *paths)
                ? SIM_REFUSE (error, "cannot write %s: it is the input", *paths)
                : read_file (&self, *paths, error);
   good = good && (*tally = tally_new (self.keys, files, error)) != NULL

@@ -174,7 +174,7 @@ open_file (Shrink *self, GError **error)
 {
   if (self->path == NULL)
     return SIM_REFUSE (error, "shrink needs -o FAULTS, the file to write");
-  if (job_same_file (self->path, self->hunt.job->input))
+  if (output_same_file (self->path, self->hunt.job->input))
     return SIM_REFUSE (error, "cannot write %s: it is the input", self->path);
   return (self->file = output_open (self->path, error)) != NULL;
 }

@@ -52,7 +52,7 @@ open_files (Tally *self, GError **error)
 {
   const TallyFiles *files = &self->files;
 
-  if (files->csv != NULL && files->report != NULL && job_same_file (files->csv, files->report))
+  if (files->csv != NULL && files->report != NULL && output_same_file (files->csv, files->report))
     return SIM_REFUSE (error, "cannot write %s: two outputs name it", files->csv);
   if (files->csv != NULL)
     {

@@ -22,3 +22,5 @@ gboolean faults_file_load (FaultsFile *self, const char *path, GError **error);
 
 /* Writes a saved file. */
 void faults_file_write (FILE *stream, guint64 seed, char *const *rules);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FaultsFile, faults_file_free)

@@ -1,0 +1,86 @@
+#include "cs/live/child.h"
+
+#include "cs/client/wire.h"
+#include "cs/sim/launch.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+char *
+child_programs (void)
+{
+  g_autofree char *self = g_file_read_link ("/proc/self/exe", NULL);
+
+  return self != NULL ? g_path_get_dirname (self) : g_strdup (POREL_LIBEXECDIR);
+}
+
+char *
+child_find (const char *directory, const char *word, GError **error)
+{
+  g_autofree char *programs = child_programs ();
+  g_autofree char *path = launch_locate (directory, programs, word, error);
+
+  if (path != NULL && launch_can_execute (path, error))
+    return g_steal_pointer (&path);
+  const int cause = errno;
+  g_prefix_error (error, "cannot run %s: ", word);
+  errno = cause;
+  return NULL;
+}
+
+void
+child_join_group (gpointer group)
+{
+  if (group != NULL)
+    setpgid (0, GPOINTER_TO_INT (group));
+}
+
+static int
+errno_of (const GError *error)
+{
+  switch (error->code)
+    {
+    case G_SPAWN_ERROR_FORK:
+      return EAGAIN;
+    case G_SPAWN_ERROR_ACCES:
+      return EACCES;
+    case G_SPAWN_ERROR_CHDIR:
+    case G_SPAWN_ERROR_NOENT:
+      return ENOENT;
+    case G_SPAWN_ERROR_TOO_BIG:
+      return E2BIG;
+    default:
+      return ENOEXEC;
+    }
+}
+
+GPid
+child_start (const char *path, char *const argv[], const ChildPlace *place)
+{
+  g_autoptr (GStrvBuilder) builder = g_strv_builder_new ();
+  g_auto (GStrv) environment = g_environ_unsetenv (g_get_environ (), MAILBOX_VARIABLE);
+  g_autoptr (GError) error = NULL;
+  GPid pid = 0;
+
+  environment = g_environ_setenv (environment, "POREL_SOCKET", place->socket, TRUE);
+  environment = g_environ_setenv (environment, "POREL_PNAME", place->pname, TRUE);
+  g_strv_builder_add (builder, path);
+  g_strv_builder_addv (builder, (const char **) argv);
+  g_auto (GStrv) words = g_strv_builder_end (builder);
+  if (g_spawn_async (place->directory, words, environment,
+                     G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO, child_join_group,
+                     GINT_TO_POINTER (place->group), &pid, &error))
+    return pid;
+  errno = errno_of (error);
+  return 0;
+}
+
+char *
+child_describe_end (int wait_status)
+{
+  if (WIFEXITED (wait_status))
+    return g_strdup_printf ("exited with status %d", WEXITSTATUS (wait_status));
+  g_autofree char *name = launch_signal_name (WTERMSIG (wait_status));
+  return g_strdup_printf ("was killed by %s (signal %d)", name, WTERMSIG (wait_status));
+}

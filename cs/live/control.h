@@ -1,0 +1,58 @@
+/* What a daemon and its launcher say to each other, over a socket that nobody else has.  The
+ * launcher never waits for a daemon, so a daemon can wait for the launcher. */
+#pragma once
+
+#include <glib.h>
+
+/* What a daemon inherits from the launcher. */
+enum
+{
+  LAUNCHED_CONTROL_FD = 3,
+  LAUNCHED_TCP_FD,
+  LAUNCHED_LOCAL_FD
+};
+
+#define CONTROL_NUMBERS 8
+
+/* The comments give the numbers, and then the words. */
+typedef enum
+{
+  CONTROL_LOCATE,  /* node -> its port, or 0 */
+  CONTROL_SPAWN,   /* node; the parent's name, the child's, its arguments -> CsStatus, errno */
+  CONTROL_BEGAN,   /* the name it was started with, its PNAME */
+  CONTROL_ENDED,   /* its PNAME */
+  CONTROL_FAILED,  /* cause, detail: of a CS_ASSERT */
+  CONTROL_SETTLED, /* nothing is left to deliver, and every process waits */
+  CONTROL_COUNTS,  /* by ControlCount; its last message */
+  /* From the launcher, which stops a daemon by shutting its own half down. */
+  CONTROL_ANSWER,
+  CONTROL_SETTLE
+} ControlKind;
+
+typedef enum
+{
+  COUNT_MESSAGES,
+  COUNT_BYTES,
+  COUNT_SENT,
+  COUNT_DROPPED,
+  COUNT_RESENT,
+  COUNT_TIMEOUTS,
+  COUNT_GIVE_UPS
+} ControlCount;
+
+typedef struct
+{
+  ControlKind kind;
+  gint64 numbers[CONTROL_NUMBERS];
+  GStrv words; /* may be NULL when sending */
+} Control;
+
+/* Failures set errno. */
+gboolean control_send (int fd, const Control *message);
+/* Waits for a message.  Returns FALSE at the end. */
+gboolean control_receive (int fd, Control *message);
+/* Whether control_receive would return at once. */
+gboolean control_is_ready (int fd);
+void control_clear (Control *message);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Control, control_clear)

@@ -1,0 +1,436 @@
+#include "cs/live/guests.h"
+
+#include "cs/live/door.h"
+#include "cs/live/spawn.h"
+#include "cs/sim/launch.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+struct Guests
+{
+  Daemon *daemon;
+  Door door;
+  GQueue all;
+  GQueue woken;
+  guint serials;
+  GHashTable *lives; /* for launch_seed */
+  Spawner *spawner;
+};
+
+typedef struct
+{
+  Guests *guests;
+  GList link;
+  GList woken; /* its data is NULL unless it is in that queue */
+  GSocket *socket;
+  Watch watch;
+  Timer timer;
+  Port *port;
+  GBytes *unsent; /* of a reply */
+  FeedProcess identity;
+  char name[CS_PNAME_SIZE];  /* in its greeting */
+  char begun[CS_PNAME_SIZE]; /* as the launcher knows it; empty outside CSBEGIN and CSEND */
+} Guest;
+
+static void
+tell_feed (Guest *self, const char *name, const FeedField *fields)
+{
+  Daemon *daemon = self->guests->daemon;
+
+  feed_sim (daemon->feed, daemon_now (daemon),
+            &(FeedEvent){ FEED_RUN, name, daemon->config.number, &self->identity, fields });
+}
+
+/* Before anybody else can hear of the change, since the launcher decides which names are free. */
+static void
+publish_name (Guest *self)
+{
+  const gboolean begun = port_user (self->port) != NULL;
+  Daemon *daemon = self->guests->daemon;
+
+  if (begun == (self->begun[0] != '\0'))
+    return;
+  if (begun)
+    {
+      g_strlcpy (self->begun, port_pname (self->port), sizeof self->begun);
+      daemon_tell (daemon, &(Control){ CONTROL_BEGAN,
+                                       .words = (char *[]){ self->name, self->begun, NULL } });
+    }
+  else
+    {
+      daemon_tell (daemon, &(Control){ CONTROL_ENDED, .words = (char *[]){ self->begun, NULL } });
+      self->begun[0] = '\0';
+    }
+}
+
+static void
+unwake (Guest *self)
+{
+  if (g_steal_pointer (&self->woken.data) != NULL)
+    g_queue_unlink (&self->guests->woken, &self->woken);
+}
+
+static void
+guest_free (Guest *self)
+{
+  Loop *loop = self->guests->daemon->loop;
+
+  unwake (self);
+  g_queue_unlink (&self->guests->all, &self->link);
+  loop_watch (loop, &self->watch, 0);
+  loop_set (loop, &self->timer, SIM_NEVER);
+  g_object_unref (self->socket);
+  g_clear_pointer (&self->unsent, g_bytes_unref);
+  port_free (self->port);
+  g_free (self);
+}
+
+/* A normal exit has posted CSEND, so whoever leaves with connections has died. */
+static void
+detach (Guest *self, gboolean abort, const char *by)
+{
+  port_end (self->port, abort);
+  publish_name (self);
+  tell_feed (self, "detach", (FeedField[]){ { "by", by, 0 }, { 0 } });
+  guest_free (self);
+}
+
+static void
+expel (Guest *self, const char *by, const char *offence)
+{
+  g_autofree char *name = g_strescape (port_pname (self->port), NULL);
+
+  daemon_say (self->guests->daemon, "detached process \"%s\", which %s", name, offence);
+  detach (self, TRUE, by);
+}
+
+/* The port's operations. */
+
+static void
+wake (gpointer data)
+{
+  Guest *self = data;
+
+  if (self->woken.data != NULL)
+    return;
+  self->woken.data = self;
+  g_queue_push_tail_link (&self->guests->woken, &self->woken);
+}
+
+static void
+report_assertion (Guest *self, const PortEvent *event)
+{
+  g_autofree char *cause = g_strdup_printf ("%s: CS_ASSERT (%s) failed", event->key, event->text);
+  g_autofree char *detail
+      = g_strdup_printf ("in process %s on node %u", self->identity.pname, self->identity.node);
+
+  daemon_tell (self->guests->daemon,
+               &(Control){ CONTROL_FAILED, .words = (char *[]){ cause, detail, NULL } });
+}
+
+static void
+report (gpointer data, const PortEvent *event)
+{
+  Guest *self = data;
+  Daemon *daemon = self->guests->daemon;
+
+  if (event->kind == PORT_EVENT_DONE && event->status == CS_OK)
+    switch (event->op)
+      {
+      case WIRE_AWAIT:
+      case WIRE_AWAITL:
+      case WIRE_AWAITF:
+        daemon->counts.numbers[COUNT_MESSAGES]++;
+        daemon->counts.numbers[COUNT_BYTES] += (gint64) event->item.size;
+        break;
+      case WIRE_HELLO:
+      case WIRE_BEGIN:
+      case WIRE_END:
+        publish_name (self);
+        break;
+      case WIRE_FAIL:
+        report_assertion (self, event);
+        break;
+      default:
+        break;
+      }
+  feed_app (daemon->feed, daemon_now (daemon), &self->identity, event);
+}
+
+static CsStatus
+spawn (gpointer data, guint16 node, const char *pname, char *const argv[])
+{
+  const Guest *self = data;
+
+  for (const GList *link = self->guests->all.head; link != NULL; link = link->next)
+    if (node == self->identity.node && strcmp (((const Guest *) link->data)->begun, pname) == 0)
+      return CS_IN_USE;
+  return spawner_spawn (self->guests->spawner, self->name, node, pname, argv);
+}
+
+static CsStatus
+inject (gpointer data, const char *rule)
+{
+  const Guest *self = data;
+  g_autofree char *shown = g_strescape (rule, NULL);
+
+  daemon_say (self->guests->daemon, "cs_inject (\"%.200s\") needs the simulator", shown);
+  return CS_INVALID;
+}
+
+static const char *
+node_dir (gpointer data)
+{
+  const char *directory = ((const Guest *) data)->guests->daemon->config.directory;
+
+  return g_mkdir_with_parents (directory, 0777) == 0 ? directory : NULL;
+}
+
+/* In a launched run a process gets the numbers that it would get in the simulator.  A daemon on
+ * its own must not repeat them when it restarts. */
+static guint64
+greet (gpointer data, const char *pname)
+{
+  Guest *self = data;
+  const Daemon *daemon = self->guests->daemon;
+
+  g_strlcpy (self->name, pname, sizeof self->name);
+  tell_feed (self, "attach", NULL);
+  if (!daemon_is_launched (daemon))
+    return (guint64) g_random_int () << 32 | g_random_int ();
+  return launch_seed (self->guests->lives, daemon->config.scenario->seed, daemon->config.number,
+                      pname);
+}
+
+/* The socket. */
+
+/* Returns FALSE if some of the bytes have to wait.  A failure shows when reading. */
+static gboolean
+send_bytes (Guest *self, const guint8 *bytes, gsize size)
+{
+  const gssize sent = send (self->watch.fd, bytes, size, MSG_NOSIGNAL);
+  const gsize done = sent >= 0 ? (gsize) sent : errno == EAGAIN || errno == EINTR ? 0 : size;
+
+  if (done < size)
+    self->unsent = g_bytes_new (bytes + done, size - done);
+  return done == size;
+}
+
+static void
+answer (Guest *self)
+{
+  Daemon *daemon = self->guests->daemon;
+  g_autoptr (GBytes) earlier = g_steal_pointer (&self->unsent);
+  gboolean room
+      = earlier == NULL
+        || send_bytes (self, g_bytes_get_data (earlier, NULL), g_bytes_get_size (earlier));
+
+  for (gsize size; room && (size = port_output (self->port, daemon->block, DAEMON_BLOCK)) > 0;)
+    room = send_bytes (self, daemon->block, size);
+  loop_watch (daemon->loop, &self->watch, room ? G_IO_IN : G_IO_IN | G_IO_OUT);
+  if (self->timer.place == NULL || self->timer.at != port_deadline (self->port))
+    loop_set (daemon->loop, &self->timer, port_deadline (self->port));
+}
+
+/* Returns: the bytes taken, or -1 if the guest is gone. */
+static gssize
+take_input (Guest *self)
+{
+  Daemon *daemon = self->guests->daemon;
+  const gssize got = recv (self->watch.fd, daemon->block, DAEMON_BLOCK, 0);
+
+  if (got < 0 && (errno == EAGAIN || errno == EINTR))
+    return 0;
+  if (got <= 0)
+    detach (self, TRUE, "process");
+  else if (!port_input (self->port, daemon->block, got, daemon_now (daemon)))
+    expel (self, "garbage", "wrote garbage, or calls CS from two threads or processes");
+  else
+    {
+      daemon->unweighed += got;
+      return got;
+    }
+  return -1;
+}
+
+static void
+on_ready (gpointer data)
+{
+  if (take_input (data) >= 0)
+    answer (data);
+}
+
+static gboolean
+is_ours (GSocket *socket)
+{
+  g_autoptr (GCredentials) credentials = g_socket_get_credentials (socket, NULL);
+
+  return credentials != NULL && g_credentials_get_unix_user (credentials, NULL) == geteuid ();
+}
+
+static void
+attach (Guests *guests, GSocket *socket)
+{
+  static const PortOps ops
+      = { .wake = wake, .report = report, .spawn = spawn, .inject = inject, .node_dir = node_dir };
+  Daemon *daemon = guests->daemon;
+  const PortConfig config = { .session = daemon->session,
+                              .node = daemon->config.number,
+                              .queue = daemon->config.scenario->queue,
+                              .hints = TRUE,
+                              .choose_seed = greet,
+                              .max_connections = daemon->config.scenario->live.max_connections,
+                              .quota = &daemon->quota };
+  Guest *self = g_new (Guest, 1);
+
+  *self = (Guest){ .guests = guests,
+                   .link.data = self,
+                   .socket = socket,
+                   .watch = { .func = on_ready, .data = self, .fd = g_socket_get_fd (socket) },
+                   .timer = { .func = wake, .data = self },
+                   .port = port_new (&config, &ops, self) };
+  self->identity
+      = (FeedProcess){ guests->serials++, config.node, self->name, port_pname (self->port) };
+  g_queue_push_tail_link (&guests->all, &self->link);
+  loop_watch (daemon->loop, &self->watch, G_IO_IN);
+}
+
+static void
+on_knock (gpointer data, GSocket *socket)
+{
+  Guests *self = data;
+  const guint most = self->daemon->config.scenario->live.max_processes;
+
+  if (!is_ours (socket))
+    daemon_say (self->daemon, "refused a process of another user");
+  else if (self->all.length >= most)
+    daemon_say (self->daemon, "refused a process: %u are attached ([live] max-processes)", most);
+  else
+    attach (self, g_steal_pointer (&socket));
+  g_clear_object (&socket);
+}
+
+Guests *
+guests_new (Daemon *daemon)
+{
+  Guests *self = g_new0 (Guests, 1);
+
+  self->daemon = daemon;
+  self->lives = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  self->spawner = spawner_new (daemon);
+  door_open (&self->door, daemon, daemon->config.local, on_knock, self);
+  return self;
+}
+
+/* The path goes first, while it cannot yet be a successor's. */
+static void
+stop_listening (Guests *self)
+{
+  const DaemonConfig *config = &self->daemon->config;
+
+  if (config->socket_path != NULL && !g_socket_is_closed (config->local))
+    unlink (config->socket_path);
+  door_close (&self->door);
+}
+
+void
+guests_free (Guests *self)
+{
+  stop_listening (self);
+  while (!g_queue_is_empty (&self->all))
+    guest_free (g_queue_peek_head (&self->all));
+  spawner_free (self->spawner);
+  g_hash_table_unref (self->lives);
+  g_free (self);
+}
+
+void
+guests_resume (Guests *self)
+{
+  for (Guest *guest; (guest = g_queue_peek_head (&self->woken)) != NULL;)
+    {
+      unwake (guest);
+      if (port_retry (guest->port, daemon_now (self->daemon)))
+        answer (guest);
+    }
+}
+
+gboolean
+guests_are_woken (const Guests *self)
+{
+  return self->woken.length > 0;
+}
+
+gboolean
+guests_all_wait (const Guests *self)
+{
+  for (const GList *link = self->all.head; link != NULL; link = link->next)
+    if (!port_is_waiting (((const Guest *) link->data)->port))
+      return FALSE;
+  return TRUE;
+}
+
+/* After the shutdown its writes fail, so every TRANSMIT that gave CS_OK is in the socket. */
+static void
+dismiss (Guest *self)
+{
+  Daemon *daemon = self->guests->daemon;
+  gssize got;
+
+  g_socket_shutdown (self->socket, TRUE, FALSE, NULL);
+  do
+    got = recv (self->watch.fd, daemon->block, DAEMON_BLOCK, 0);
+  while (got > 0 && port_input (self->port, daemon->block, got, daemon_now (daemon)));
+  detach (self, FALSE, "node");
+}
+
+void
+guests_dismiss (Guests *self)
+{
+  stop_listening (self);
+  while (!g_queue_is_empty (&self->all))
+    dismiss (g_queue_peek_head (&self->all));
+}
+
+/* What it has sent and the peer has not taken is an estimate, from the average size. */
+static guint64
+weigh (const Guest *self)
+{
+  SessionUser *user = port_user (self->port);
+  g_autoptr (GArray) connections = user != NULL ? session_connections (user) : NULL;
+  guint64 weight = port_buffered (self->port);
+  SessionItem item;
+
+  for (guint i = 0; user != NULL && i < connections->len; i++)
+    {
+      const SessionConnectionInfo *info = &g_array_index (connections, SessionConnectionInfo, i);
+
+      if (info->items_sent > 0 && info->phase != SESSION_PHASE_LOST)
+        weight += MIN (info->bytes_sent / info->items_sent, CS_MAX_MESSAGE) * info->send_queued;
+      for (guint at = 0; session_peek (user, info->cno, at, &item) == SESSION_OK; at++)
+        weight += item.file == NULL ? item.size : 0;
+    }
+  return weight;
+}
+
+gboolean
+guests_evict_heaviest (Guests *self, guint64 least)
+{
+  Guest *heaviest = NULL;
+
+  for (const GList *link = self->all.head; link != NULL; link = link->next)
+    {
+      const guint64 weight = weigh (link->data);
+
+      if (weight >= least)
+        {
+          least = weight;
+          heaviest = link->data;
+        }
+    }
+  if (heaviest != NULL)
+    expel (heaviest, "memory", "held the most when the node passed [live] max-memory");
+  return heaviest != NULL;
+}

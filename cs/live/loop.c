@@ -1,0 +1,157 @@
+#include "cs/live/loop.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#define BATCH 256
+
+G_STATIC_ASSERT ((int) G_IO_IN == (int) EPOLLIN && (int) G_IO_OUT == (int) EPOLLOUT);
+
+struct Loop
+{
+  GSource source;
+  int epoll;
+  gint64 origin;
+  SimTime now;
+  GSequence *timers;
+  LoopFunc turn;
+  gpointer data;
+  int n_ready;
+  struct epoll_event ready[BATCH];
+};
+
+static SimTime
+read_clock (const Loop *self)
+{
+  return g_get_monotonic_time () - self->origin;
+}
+
+static Timer *
+first_timer (const Loop *self)
+{
+  GSequenceIter *first = g_sequence_get_begin_iter (self->timers);
+
+  return g_sequence_iter_is_end (first) ? NULL : g_sequence_get (first);
+}
+
+/* g_source_set_ready_time would cost two system calls for each change. */
+static gboolean
+prepare (GSource *source, int *timeout)
+{
+  const Loop *self = (Loop *) source;
+  const Timer *first = first_timer (self);
+
+  *timeout = first != NULL ? CLAMP ((first->at - read_clock (self) + 999) / 1000, 0, G_MAXINT) : -1;
+  return *timeout == 0;
+}
+
+static gboolean
+check (GSource *source)
+{
+  int timeout;
+
+  return prepare (source, &timeout);
+}
+
+/* Input comes first: after a stall, what has arrived meanwhile must not count as late. */
+static gboolean
+dispatch (GSource *source, GSourceFunc callback G_GNUC_UNUSED, gpointer data G_GNUC_UNUSED)
+{
+  Loop *self = (Loop *) source;
+
+  self->n_ready = epoll_wait (self->epoll, self->ready, BATCH, 0);
+  self->now = read_clock (self);
+  for (int i = 0; i < self->n_ready; i++)
+    {
+      const Watch *watch = self->ready[i].data.ptr;
+
+      if (watch != NULL)
+        watch->func (watch->data);
+    }
+  self->n_ready = 0;
+  for (Timer *timer; (timer = first_timer (self)) != NULL && timer->at <= self->now;)
+    {
+      loop_set (self, timer, SIM_NEVER);
+      timer->func (timer->data);
+    }
+  self->turn (self->data);
+  return G_SOURCE_CONTINUE;
+}
+
+Loop *
+loop_new (gint64 origin, LoopFunc turn, gpointer data)
+{
+  static GSourceFuncs funcs = { .prepare = prepare, .check = check, .dispatch = dispatch };
+  Loop *self = (Loop *) g_source_new (&funcs, sizeof *self);
+
+  self->epoll = epoll_create1 (EPOLL_CLOEXEC);
+  if (self->epoll < 0)
+    g_error ("epoll_create1: %s", g_strerror (errno));
+  self->origin = origin;
+  self->now = read_clock (self);
+  self->timers = g_sequence_new (NULL);
+  self->turn = turn;
+  self->data = data;
+  g_source_add_unix_fd (&self->source, self->epoll, G_IO_IN);
+  /* Or GLib would remove and add the descriptor around every dispatch. */
+  g_source_set_can_recurse (&self->source, TRUE);
+  g_source_attach (&self->source, NULL);
+  return self;
+}
+
+void
+loop_free (Loop *self)
+{
+  g_source_destroy (&self->source);
+  g_sequence_free (self->timers);
+  close (self->epoll);
+  g_source_unref (&self->source);
+}
+
+SimTime
+loop_now (const Loop *self)
+{
+  return self->now;
+}
+
+void
+loop_watch (Loop *self, Watch *watch, GIOCondition condition)
+{
+  struct epoll_event event = { .events = condition, .data.ptr = watch };
+  const int change = watch->condition == 0 ? EPOLL_CTL_ADD
+                     : condition == 0      ? EPOLL_CTL_DEL
+                                           : EPOLL_CTL_MOD;
+
+  if (condition == watch->condition)
+    return;
+  epoll_ctl (self->epoll, change, watch->fd, &event);
+  watch->condition = condition;
+  for (int i = 0; condition == 0 && i < self->n_ready; i++)
+    if (self->ready[i].data.ptr == watch)
+      self->ready[i].data.ptr = NULL;
+}
+
+static int
+compare_timers (gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
+{
+  const SimTime first = ((const Timer *) a)->at;
+  const SimTime second = ((const Timer *) b)->at;
+
+  return (first > second) - (first < second);
+}
+
+void
+loop_set (Loop *self, Timer *timer, SimTime at)
+{
+  g_clear_pointer (&timer->place, g_sequence_remove);
+  timer->at = at;
+  if (at != SIM_NEVER)
+    timer->place = g_sequence_insert_sorted (self->timers, timer, compare_timers, NULL);
+}
+
+void
+loop_set_after (Loop *self, Timer *timer, SimTime duration)
+{
+  loop_set (self, timer, duration != SIM_NEVER ? self->now + duration : SIM_NEVER);
+}

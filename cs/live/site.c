@@ -1,0 +1,232 @@
+/* The launcher's side of one daemon. */
+#include "cs/live/child.h"
+#include "cs/live/control.h"
+#include "cs/live/launcher.h"
+#include "cs/sim/error.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static Site *
+find (const Launcher *launcher, guint16 number)
+{
+  return g_hash_table_lookup (launcher->sites, GUINT_TO_POINTER (number));
+}
+
+static void
+answer (const Site *self, gint64 first, gint64 second)
+{
+  control_send (self->control.fd,
+                &(Control){ .kind = CONTROL_ANSWER, .numbers = { first, second } });
+}
+
+static void
+locate (const Site *self, guint16 number)
+{
+  Launcher *launcher = self->launcher;
+  const Site *site = scenario_find_node (launcher->config.scenario, number) != NULL
+                         ? site_need (launcher, number)
+                         : find (launcher, number);
+
+  answer (self, site != NULL ? site->port : 0, 0);
+}
+
+static void
+spawn (Site *self, const Control *request)
+{
+  const CsStatus status = program_spawn (self, request->words[0], request->numbers[0],
+                                         request->words[1], request->words + 2);
+
+  answer (self, status, errno);
+}
+
+static void
+add_counts (Outcome *outcome, const gint64 *counts)
+{
+  outcome->messages += counts[COUNT_MESSAGES];
+  outcome->bytes += counts[COUNT_BYTES];
+  outcome->pdus_sent += counts[COUNT_SENT];
+  outcome->pdus_dropped += counts[COUNT_DROPPED];
+  outcome->pdus_resent += counts[COUNT_RESENT];
+  outcome->timeouts += counts[COUNT_TIMEOUTS];
+  outcome->give_ups += counts[COUNT_GIVE_UPS];
+}
+
+static void
+obey (Site *self, const Control *message)
+{
+  switch (message->kind)
+    {
+    case CONTROL_LOCATE:
+      locate (self, message->numbers[0]);
+      break;
+    case CONTROL_SPAWN:
+      spawn (self, message);
+      break;
+    case CONTROL_BEGAN:
+      g_hash_table_add (self->pnames, g_strdup (message->words[1]));
+      programs_note_begin (self, message->words[0], message->words[1]);
+      break;
+    case CONTROL_ENDED:
+      g_hash_table_remove (self->pnames, message->words[0]);
+      break;
+    case CONTROL_FAILED:
+      launcher_fail (self->launcher, VERDICT_INVARIANT, message->words[0], message->words[1]);
+      break;
+    case CONTROL_SETTLED:
+      self->launcher->unsettled--;
+      break;
+    case CONTROL_COUNTS:
+      add_counts (&self->launcher->outcome, message->numbers);
+      break;
+    default:
+      break;
+    }
+}
+
+void
+site_hear (Site *self)
+{
+  while (self->control.condition != 0 && control_is_ready (self->control.fd))
+    {
+      g_auto (Control) message = { 0 };
+
+      if (control_receive (self->control.fd, &message))
+        obey (self, &message);
+      else
+        loop_watch (self->launcher->loop, &self->control, 0);
+    }
+}
+
+static void
+on_control (gpointer self)
+{
+  site_hear (self);
+}
+
+static void
+on_death (GPid pid G_GNUC_UNUSED, int wait_status, gpointer data)
+{
+  Site *self = data;
+  Launcher *launcher = self->launcher;
+
+  self->pid = 0;
+  site_hear (self);
+  if (wait_status != 0 || launcher->phase != LAUNCHER_STOPPING)
+    {
+      g_autofree char *end = child_describe_end (wait_status);
+      g_autofree char *cause = g_strdup_printf ("the daemon of node %u %s", self->number, end);
+
+      launcher_fail (launcher, VERDICT_PROCESS_FAILED, cause, NULL);
+    }
+  launcher->children--;
+  launcher_advance (launcher);
+}
+
+static void
+add_record (const Site *self, GStrvBuilder *words, const char *flag, GPtrArray *paths)
+{
+  if (paths == NULL)
+    return;
+  char *path = g_strdup_printf ("%s/%u.%s", self->launcher->config.scratch, self->number,
+                                flag + strlen ("--"));
+  g_ptr_array_add (paths, path);
+  g_strv_builder_add_many (words, flag, path, NULL);
+}
+
+static GStrv
+daemon_command (const Site *self)
+{
+  const LauncherConfig *config = &self->launcher->config;
+  g_autoptr (GStrvBuilder) words = g_strv_builder_new ();
+  g_autofree char *programs = child_programs ();
+  g_autofree char *program = g_build_filename (programs, "porel-node", NULL);
+  g_autofree char *origin = g_strdup_printf ("%" G_GINT64_FORMAT, self->launcher->origin);
+  g_autofree char *number = g_strdup_printf ("%u", self->number);
+
+  g_strv_builder_add_many (words, program, "--launched", config->scenario->directory, "--origin",
+                           origin, "--keep", config->directories, NULL);
+  add_record (self, words, "--trace", config->traces);
+  add_record (self, words, "--pcap", config->captures);
+  g_strv_builder_add_many (words, config->file, number, NULL);
+  return g_strv_builder_end (words);
+}
+
+/* Its sockets listen before it starts, so nobody has to wait until it is ready. */
+static gboolean
+start_daemon (Site *self, GError **error)
+{
+  static const int targets[] = { LAUNCHED_CONTROL_FD, LAUNCHED_TCP_FD, LAUNCHED_LOCAL_FD };
+  g_autoptr (GInetSocketAddress) any_port = sockets_loopback (0);
+  g_autoptr (GSocket) local = sockets_listen_local (self->socket_path, error);
+  int ends[2];
+
+  if (local == NULL || (self->tcp = sockets_listen_tcp (any_port, error)) == NULL)
+    return FALSE;
+  g_autoptr (GSocketAddress) address = g_socket_get_local_address (self->tcp, error);
+  if (address == NULL)
+    return FALSE;
+  self->port = g_inet_socket_address_get_port (G_INET_SOCKET_ADDRESS (address));
+  if (socketpair (AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    return SIM_REFUSE (error, "%s", g_strerror (errno));
+  self->control.fd = ends[0];
+
+  const int sources[] = { ends[1], g_socket_get_fd (self->tcp), g_socket_get_fd (local) };
+  g_auto (GStrv) argv = daemon_command (self);
+  const gboolean started = g_spawn_async_with_pipes_and_fds (
+      NULL, (const char *const *) argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, child_join_group,
+      GINT_TO_POINTER (self->launcher->config.group), -1, -1, -1, sources, targets,
+      G_N_ELEMENTS (targets), &self->pid, NULL, NULL, NULL, error);
+  close (ends[1]);
+  return started;
+}
+
+Site *
+site_need (Launcher *launcher, guint16 number)
+{
+  Site *self = find (launcher, number);
+  g_autoptr (GError) error = NULL;
+
+  if (launcher->phase == LAUNCHER_STOPPING)
+    return NULL;
+  if (self != NULL)
+    return self;
+  self = g_new (Site, 1);
+  *self = (Site){ .launcher = launcher,
+                  .number = number,
+                  .socket_path = g_strdup_printf ("%s/%u.socket", launcher->config.scratch, number),
+                  .control = { .func = on_control, .data = self, .fd = -1 },
+                  .pnames = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL) };
+  if (g_hash_table_size (launcher->sites) == LAUNCHER_MAX_NODES
+          ? SIM_REFUSE (&error, "a live run has at most %d nodes", LAUNCHER_MAX_NODES)
+          : start_daemon (self, &error))
+    {
+      g_hash_table_insert (launcher->sites, GUINT_TO_POINTER (number), self);
+      loop_watch (launcher->loop, &self->control, G_IO_IN);
+      g_child_watch_add (self->pid, on_death, self);
+      launcher->children++;
+      launcher_tell (launcher,
+                     &(FeedEvent){ FEED_RUN, "node", number, NULL,
+                                   (FeedField[]){ { "port", NULL, self->port }, { 0 } } });
+      return self;
+    }
+  g_autofree char *cause = g_strdup_printf ("the daemon of node %u could not be started", number);
+  launcher_fail (launcher, VERDICT_PROCESS_FAILED, cause, error->message);
+  site_free (self);
+  return NULL;
+}
+
+void
+site_free (gpointer site)
+{
+  Site *self = site;
+
+  loop_watch (self->launcher->loop, &self->control, 0);
+  if (self->control.fd >= 0)
+    close (self->control.fd);
+  g_clear_object (&self->tcp);
+  g_free (self->socket_path);
+  g_hash_table_unref (self->pnames);
+  g_free (self);
+}
