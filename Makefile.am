@@ -78,3 +78,4 @@ include apps/view/Makefile.inc
 include tests/Makefile.inc
 include tests/bench/Makefile.inc
 include tests/fuzz/Makefile.inc
+include tests/mutants/Makefile.inc

@@ -36,7 +36,8 @@ def test_notes_reach_the_trace_even_before_a_death(tmp_path, host):
     scenario = cast(a="""'note,ké"y,<1>' sleep,2 note,bare raise,11""")
     Play(tmp_path, scenario, "--host", host, "--trace", "t", status=1)
     notes = select(read_trace(tmp_path / "t"), layer="app", event="note", process="a")
-    assert [(e["t"], e["key"], e["value"]) for e in notes] == [(0, 'ké"y', "<1>"), (2000, "bare", "")]
+    expected = [(0, 'ké"y', "<1>"), (2000, "bare", "")]
+    assert [(e["t"], e["key"], e["value"]) for e in notes] == expected
 
 
 def test_count_starts_numbered_copies(tmp_path):
@@ -69,7 +70,8 @@ def test_the_check_gets_the_trace_and_the_directories(tmp_path, flags):
 
 
 def test_a_failing_check_fails_the_run(tmp_path):
-    play = checked(tmp_path, "echo one; echo two >&2; exit 3", "--trace", "t", "-o", "out", status=1)
+    script = "echo one; echo two >&2; exit 3"
+    play = checked(tmp_path, script, "--trace", "t", "-o", "out", status=1)
     assert [play.stats[key] for key in ("verdict", "cause", "detail")] == [
         "check",
         "./my check exited with status 3",

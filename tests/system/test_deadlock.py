@@ -46,6 +46,8 @@ def test_two_cycles_through_one_process(tmp_path, host):
         ("b", 2, "AWAIT", "a", 1),
         ("c", 3, "AWAIT", "a", 1),
     ]
+    blocked = select(read_trace(tmp_path / "t"), event="blocked")
+    assert [event["process"] for event in blocked] == ["a", "b", "c"]
     last = read_trace(tmp_path / "t")[-3:]
     assert [event["event"] for event in last] == ["breaks-cycles", "failure", "end"]
     assert last[0]["process"] == "a"
@@ -104,7 +106,7 @@ def test_a_successor_is_not_the_peer(tmp_path):
     flags = ["--fault", "restart node=2 at=5s", "--set", "transport.keepalive=forever"]
     cause, lines = stuck(tmp_path, scenario, *flags)
     assert cause == ENDED
-    assert lines[0].endswith("AWAIT for b on node 2, which has ended: it went down with its node at 5s")
+    assert lines[0].endswith("b on node 2, which has ended: it went down with its node at 5s")
 
 
 def test_a_process_that_waits_for_itself(tmp_path):

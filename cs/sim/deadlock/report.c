@@ -36,6 +36,7 @@ tell_waits (Sim *sim, const Waiter *waiter)
   const FeedField primitive = { "primitive", port_op_name (waiter->wait.op), 0 };
   const FeedField since = { "since", NULL, waiter->wait.since };
 
+  tell (sim, "blocked", waiter, (FeedField[]){ primitive, since, { 0 } });
   if (waiter->targets->len == 0)
     tell (sim, "waits", waiter, (FeedField[]){ primitive, since, { 0 } });
   for (guint i = 0; i < waiter->targets->len; i++)
