@@ -7,6 +7,7 @@ pkgconfig_DATA += cs/porel-cs.pc cs/porel-cs-variant.pc
 EXTRA_DIST += cs/porel-cs.pc.in cs/porel-cs-variant.pc.in
 
 cs_libporel_cs_la_SOURCES = cs/client/wire.h cs/client/futex.h \
+	cs/client/breeding.c cs/client/breeding.h \
 	cs/client/channel.c cs/client/channel.h cs/client/client.c cs/client/client.h \
 	cs/client/primitives.c cs/client/process.c cs/client/values.c
 cs_libporel_cs_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -export-symbols-regex '^cs_'
@@ -59,6 +60,7 @@ cs_sim_libsim_a_SOURCES = cs/sim/error.h cs/sim/world.h \
 	cs/sim/host/fiber.c cs/sim/host/fiber.h cs/sim/host/fiber-host.c \
 	cs/sim/host/module.c cs/sim/host/module.h \
 	cs/sim/host/janitor.c cs/sim/host/janitor.h \
+	cs/sim/host/starter.c cs/sim/host/starter.h \
 	cs/sim/host/process-host.c
 
 # Fiber modules take CS1 from the program that hosts them, so it needs every part, and exports it.

@@ -6,7 +6,10 @@
 #include "apps/porel/simulate.h"
 #include "apps/porel/view.h"
 
+#include <fcntl.h>
 #include <locale.h>
+#include <signal.h>
+#include <unistd.h>
 
 typedef struct
 {
@@ -69,9 +72,26 @@ dispatch (char *argv[])
   return COMMAND_UNUSABLE;
 }
 
+static void
+carry_on (int number G_GNUC_UNUSED)
+{
+}
+
+static void
+guard_output (void)
+{
+  /* Or an output file could get the number of a closed stream, and its text. */
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+    if (fcntl (fd, F_GETFD) < 0)
+      open ("/dev/null", O_RDWR);
+  /* A write past the limit on file size then fails like any other.  SIG_IGN would be inherited. */
+  sigaction (SIGXFSZ, &(struct sigaction){ .sa_handler = carry_on }, NULL);
+}
+
 int
 main (int argc, char *argv[])
 {
+  guard_output ();
   /* For GLib's help text alone: messages and numbers do not depend on the locale. */
   if (g_strv_contains ((const char *const *) argv, "--help")
       || g_strv_contains ((const char *const *) argv, "-h"))

@@ -1,5 +1,6 @@
 #include "cs/client/channel.h"
 
+#include "cs/client/breeding.h"
 #include "cs/client/futex.h"
 
 #include <errno.h>
@@ -41,6 +42,7 @@ open_mailbox (Client *self, const char *number)
   /* Under a wrapper script, killing the script must kill us too. */
   prctl (PR_SET_PDEATHSIG, SIGKILL);
   self->mailbox = mailbox;
+  self->mailbox->fertile_pid = breeding_is_possible () ? getpid () : 0;
   self->yield = yield_to_simulator;
   /* An earlier program under the same script has read this much. */
   self->read_at = self->mailbox->reply_size;

@@ -20,6 +20,17 @@ struct SessionFile
   char buffer[BUFFER_SIZE];
 };
 
+/* The application only sees a status, which does not name the place. */
+static void
+complain (void)
+{
+  const int cause = errno;
+
+  fprintf (stderr, "porel: cannot keep a queued file in %s ($TMPDIR): %s\n", g_get_tmp_dir (),
+           g_strerror (cause));
+  errno = cause;
+}
+
 static gboolean
 charge (SessionFile *file, guint64 size)
 {
@@ -48,7 +59,10 @@ spool_new_within (SpoolQuota *quota)
   const int fd = g_mkstemp_full (path, O_RDWR | O_CLOEXEC, 0600);
 
   if (fd < 0)
-    return NULL;
+    {
+      complain ();
+      return NULL;
+    }
   g_unlink (path);
   SessionFile *file = g_new (SessionFile, 1);
   file->stream = fdopen (fd, "w+");
@@ -76,7 +90,12 @@ spool_free (SessionFile *file)
 gboolean
 spool_append (SessionFile *file, const guint8 *block, gsize size)
 {
-  return size == 0 || (charge (file, size) && fwrite (block, 1, size, file->stream) == size);
+  if (!charge (file, size))
+    return FALSE;
+  const gboolean written = size == 0 || fwrite (block, 1, size, file->stream) == size;
+  if (!written)
+    complain ();
+  return written;
 }
 
 gboolean
@@ -123,6 +142,8 @@ load_descriptor (int fd, SpoolQuota *quota, guint64 *size)
   if (file == NULL)
     return NULL;
   const gint64 copied = charge (file, status.st_size) ? copy (fd, fileno (file->stream)) : -1;
+  if (copied < 0 && (errno == ENOSPC || errno == EFBIG))
+    complain ();
   if (copied < 0 || !charge (file, MAX (0, copied - status.st_size)))
     g_clear_pointer (&file, spool_free);
   *size = (guint64) copied;

@@ -241,10 +241,16 @@ sim_directories (Sim *self, GError **error)
 const char *
 node_directory (SimNode *self)
 {
-  const char *parent = sim_directories (self->sim, NULL);
+  g_autoptr (GError) error = NULL;
+  const char *parent = sim_directories (self->sim, &error);
 
+  /* Few programs expect to have no disk, and the fault is not theirs. */
   if (parent == NULL)
-    return NULL;
+    {
+      sim_fail (self->sim, VERDICT_PROCESS_FAILED, error->message, NULL);
+      world_stop (self->sim);
+      return NULL;
+    }
   if (self->directory == NULL)
     self->directory = g_strdup_printf ("%s/node-%u", parent, self->number);
   return g_mkdir_with_parents (self->directory, 0777) == 0 ? self->directory : NULL;

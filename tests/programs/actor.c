@@ -247,6 +247,12 @@ VERB (spin)
     large[0]++;
 }
 
+/* Forks of one process have the same addresses. */
+VERB (origin)
+{
+  SAY ("%p %d %s", (void *) &counter, getppid (), getenv ("POREL_BREEDER") ? "marked" : "clean");
+}
+
 VERB (tick)
 {
   for (;;)
@@ -282,13 +288,13 @@ static const struct
   const char *name;
   void (*perform) (Step *step);
 } verbs[] = {
-  ROW (begin),   ROW (end),      ROW (disconnect), ROW (accept), ROW (reject),  ROW (transmitf),
-  ROW (awaitf),  ROW (sleep),    ROW (log),        ROW (print),  ROW (random),  ROW (cno),
-  ROW (count),   ROW (exit),     ROW (_exit),      ROW (raise),  ROW (assert),  ROW (deaf),
-  ROW (connect), ROW (transmit), ROW (bulk),       ROW (await),  ROW (awaitl),  ROW (poll),
-  ROW (event),   ROW (informc),  ROW (informn),    ROW (spawn),  ROW (pname),   ROW (visit),
-  ROW (null),    ROW (spin),     ROW (tick),       ROW (atexit), ROW (descend), ROW (insist),
-  ROW (note),
+  ROW (begin),   ROW (end),      ROW (disconnect), ROW (accept), ROW (reject), ROW (transmitf),
+  ROW (awaitf),  ROW (sleep),    ROW (log),        ROW (print),  ROW (random), ROW (cno),
+  ROW (count),   ROW (exit),     ROW (_exit),      ROW (raise),  ROW (assert), ROW (deaf),
+  ROW (connect), ROW (transmit), ROW (bulk),       ROW (await),  ROW (awaitl), ROW (poll),
+  ROW (event),   ROW (informc),  ROW (informn),    ROW (spawn),  ROW (pname),  ROW (visit),
+  ROW (null),    ROW (spin),     ROW (tick),       ROW (origin), ROW (atexit), ROW (descend),
+  ROW (insist),  ROW (note),
 };
 
 int

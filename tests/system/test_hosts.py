@@ -2,15 +2,18 @@
 
 import json
 import os
+import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
 from actors import ACTOR, A, B, Play, cast
-from harness import EXAMPLES, HANG, POREL, PROGRAMS, SANITIZED, effort, execute, porel, read_trace
+from harness import EXAMPLES, HANG, INSTALLED, POREL, PROGRAMS, SANITIZED
+from harness import effort, execute, porel, read_trace, select
 
 HOSTS = ["process", "fiber"]
 both_hosts = pytest.mark.parametrize("host", HOSTS)
@@ -80,6 +83,81 @@ def test_a_wrapper_script_and_a_program_without_cs_both_run(tmp_path):
     scenario = cast(a=A + "transmit,1,x", b=B + "await,1").replace("= /", "= ./wrap /", 1)
     run = Play(tmp_path, scenario + "[process c]\nnode = 3\ncommand = true\n")
     assert run.said("wrap") == ["before", "after"] and run.said("b")[-1] == "await CS_OK 1 <x>"
+
+
+def test_later_copies_are_forks_that_start_afresh(tmp_path):
+    scenario = cast(p="begin count origin sleep,1 raise,15") + "count = 6\n"
+    run = Play(tmp_path, scenario, "--trace", "trace", status=1)
+    said = [run.said(f"p.{n}") for n in range(1, 7)]
+    assert all(lines[:2] == ["begin CS_OK", "count 11 1"] for lines in said)
+    addresses, parents, marks = zip(*(lines[2].split()[1:] for lines in said))
+    assert len(set(addresses)) <= 3 and len(set(parents)) == 1 and set(marks) == {"clean"}
+    assert len(select(read_trace(tmp_path / "trace"), event="exit", signal="SIGTERM")) == 6
+
+
+@pytest.mark.parametrize("last", ['exec "$@"', '"$@"'])
+def test_a_wrapper_runs_for_every_copy(tmp_path, last):
+    (tmp_path / "wrap").write_text(f"#!/bin/sh\necho 0 wrap ran\n{last}\n")
+    (tmp_path / "wrap").chmod(0o755)
+    run = Play(tmp_path, cast(p="begin").replace("= /", "= ./wrap /") + "count = 6\n")
+    assert run.said("wrap") == ["ran"] * 6
+
+
+@pytest.mark.skipif(SANITIZED, reason="Python does not have the sanitizers' runtime")
+def test_a_program_that_loads_the_library_late_runs_whole_for_every_copy(tmp_path):
+    code = "import ctypes, sys; print(0, 0, 0, flush=True); ctypes.CDLL(sys.argv[1]).cs_begin(None)"
+    words = f"-Sc '{code}' '{INSTALLED}/lib/libporel-cs.so'"
+    assert len(Play(tmp_path, cast(sys.executable, p=words) + "count = 5\n").lines) == 5
+
+
+def limited(kind, most):
+    return lambda: resource.setrlimit(kind, (most, most))
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers need descriptors and memory of their own")
+@pytest.mark.parametrize(
+    "host, kind, most, reason",
+    [
+        ("process", resource.RLIMIT_NOFILE, 4, "Too many open files"),
+        ("fiber", resource.RLIMIT_AS, 10**8, "Cannot allocate memory"),
+    ],
+)
+def test_a_process_that_the_system_refuses_ends_the_run(tmp_path, host, kind, most, reason):
+    (tmp_path / "s").write_text(cast(p="tick") + "count = 50\n")
+    result = porel("run", tmp_path / "s", "--host", host, status=1, preexec_fn=limited(kind, most))
+    assert f"could not be started: {reason}" in result.stderr
+
+
+def test_few_descriptors_are_enough(tmp_path):
+    few = limited(resource.RLIMIT_NOFILE, 16)
+    run = Play(tmp_path, cast(p="begin sleep,1") + "count = 40\n", preexec_fn=few)
+    assert [text for _, _, text in run.lines] == ["begin CS_OK"] * 40
+
+
+def test_an_output_that_does_not_fit_leaves_the_old_one(tmp_path):
+    (tmp_path / "trace").write_text("old")
+    command = ["replay", EXAMPLES / "handout.txt", "--trace", "trace"]
+    small = limited(resource.RLIMIT_FSIZE, 300_000)
+    result = porel(*command, cwd=tmp_path, status=2, preexec_fn=small)
+    assert "cannot write trace: File too large" in result.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    "step, message",
+    [("transmitf,1,s", "a queued file in"), ("visit", "the nodes' directories in")],
+)
+def test_an_unusable_temporary_directory_is_named(tmp_path, step, message):
+    (tmp_path / "s").write_text(cast(a=A + step, b=B + "await,1"))
+    result = porel("run", tmp_path / "s", status=None, env={**os.environ, "TMPDIR": "/no/such"})
+    assert f"cannot keep {message} /no/such" in result.stderr
+
+
+def test_a_closed_stream_does_not_become_the_trace(tmp_path):
+    (tmp_path / "s").write_text(cast(a="print,x log,y"))
+    script = '"$0" run s --host fiber --trace trace <&- >&- 2>&-'
+    assert execute("sh", "-c", script, POREL, cwd=tmp_path).returncode == 0
+    assert read_trace(tmp_path / "trace")[-1]["verdict"] == "passed"
 
 
 def is_running(pid):

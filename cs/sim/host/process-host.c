@@ -2,23 +2,19 @@
 #include "cs/client/futex.h"
 #include "cs/sim/host/alarms.h"
 #include "cs/sim/host/host.h"
+#include "cs/sim/host/starter.h"
 #include "cs/sim/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <spawn.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
-
-/* The same in every guest, so that all can share one environment. */
-#define MAILBOX_FD 200
 
 struct Host
 {
   HostConfig config;
-  GStrv environment;
+  Starter *starter;
   GHashTable *guests; /* pid -> Guest */
   cpu_set_t affinity; /* as it was */
 };
@@ -27,9 +23,7 @@ struct Guest
 {
   Host *host;
   gpointer owner;
-  char *path;
-  GStrv argv;
-  gboolean debug;
+  Program *program;
   Mailbox *mailbox;
   int mailbox_fd; /* until the process has it */
   pid_t pid;
@@ -67,9 +61,7 @@ open_host (const HostConfig *config)
   Host *self = g_new0 (Host, 1);
 
   self->config = *config;
-  self->environment
-      = g_environ_setenv (g_get_environ (), MAILBOX_VARIABLE, G_STRINGIFY (MAILBOX_FD), TRUE);
-  self->environment = g_environ_unsetenv (self->environment, "POREL_SOCKET");
+  self->starter = starter_new (config->directory, config->janitor);
   self->guests = g_hash_table_new (NULL, NULL);
   stay_on_this_core (&self->affinity);
   alarms.notify = interrupt_wait;
@@ -82,7 +74,7 @@ close_host (Host *self)
   alarms.notify = NULL;
   sched_setaffinity (0, sizeof self->affinity, &self->affinity);
   g_hash_table_unref (self->guests);
-  g_strfreev (self->environment);
+  starter_free (self->starter);
   g_free (self);
 }
 
@@ -96,16 +88,10 @@ static Guest *
 create (Host *host, const char *path, char *const argv[], gboolean debug, gpointer owner)
 {
   Guest *self = g_new0 (Guest, 1);
-  g_autoptr (GStrvBuilder) words = g_strv_builder_new ();
 
-  if (debug)
-    g_strv_builder_add_many (words, "gdb", "-quiet", "--args", path, NULL);
-  g_strv_builder_addv (words, (const char **) argv + (debug ? 1 : 0));
   *self = (Guest){ .host = host,
                    .owner = owner,
-                   .path = g_strdup (debug ? "gdb" : path),
-                   .argv = g_strv_builder_end (words),
-                   .debug = debug,
+                   .program = starter_program (host->starter, path, argv, debug),
                    .mailbox_fd = -1 };
   return self;
 }
@@ -126,31 +112,13 @@ get_mailbox (Guest *self)
   return self->mailbox;
 }
 
-/* Returns: errno.  A guest under a debugger keeps the terminal; the others share the janitor's
- * group, where Ctrl-C does not reach them. */
+/* Returns: errno. */
 static int
 start (Guest *self)
 {
-  const pid_t group = janitor_group (self->host->config.janitor);
-  posix_spawn_file_actions_t actions;
-  posix_spawnattr_t attributes;
+  const int cause
+      = starter_start (self->host->starter, self->program, self->mailbox_fd, &self->pid);
 
-  if (group < 0)
-    return errno;
-  posix_spawn_file_actions_init (&actions);
-  posix_spawn_file_actions_adddup2 (&actions, self->mailbox_fd, MAILBOX_FD);
-  posix_spawn_file_actions_addchdir_np (&actions, self->host->config.directory);
-  posix_spawnattr_init (&attributes);
-  if (!self->debug)
-    {
-      posix_spawn_file_actions_addopen (&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-      posix_spawnattr_setpgroup (&attributes, group);
-      posix_spawnattr_setflags (&attributes, POSIX_SPAWN_SETPGROUP);
-    }
-  const int cause = posix_spawnp (&self->pid, self->path, &actions, &attributes, self->argv,
-                                  self->host->environment);
-  posix_spawnattr_destroy (&attributes);
-  posix_spawn_file_actions_destroy (&actions);
   close (self->mailbox_fd);
   self->mailbox_fd = -1;
   if (cause != 0)
@@ -217,15 +185,18 @@ static GuestStop
 resume (Guest *self, int *code)
 {
   _Atomic uint32_t *turn = &self->mailbox->turn;
+  const gboolean first = self->pid == 0;
 
   atomic_store (turn, MAILBOX_GUEST);
-  if (self->pid != 0)
+  if (!first)
     futex_wake (turn);
   else if ((*code = start (self)) != 0)
     return GUEST_NOT_STARTED;
   awaited_turn = turn;
   const GuestStop stop = await_turn (self, code);
   awaited_turn = NULL;
+  if (first && stop == GUEST_YIELDED)
+    starter_study (self->program, self->pid, self->mailbox);
   return stop;
 }
 
@@ -242,8 +213,6 @@ destroy (Guest *self)
     munmap (self->mailbox, sizeof (Mailbox));
   if (self->mailbox_fd >= 0)
     close (self->mailbox_fd);
-  g_strfreev (self->argv);
-  g_free (self->path);
   g_free (self);
 }
 
