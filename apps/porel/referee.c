@@ -134,6 +134,7 @@ typedef struct
   const char *theirs;
   const char *ours;
   const char *advice;
+  gboolean overrules; /* any other failure, which may not come again */
 } Comparison;
 
 static void
@@ -161,23 +162,29 @@ compare (Referee *self, const Comparison *words, GBytes *theirs, GBytes *ours)
       = g_strdup_printf ("%s %zu is the first to differ\n%s %s\n%s %s\n%s", words->unit, line,
                          words->theirs, first, words->ours, second, words->advice);
 
-  /* Whatever else went wrong, it may not do so again. */
-  if (words->advice[0] != '\0' && sim_outcome (self->sim)->verdict != VERDICT_INTERRUPTED)
-    sim_outcome (self->sim)->verdict = VERDICT_PASSED;
+  Outcome *outcome = sim_outcome (self->sim);
+
+  if (words->overrules && outcome->verdict != VERDICT_INTERRUPTED)
+    {
+      outcome->verdict = VERDICT_PASSED;
+      g_clear_pointer (&outcome->detail, g_free);
+    }
   sim_fail (self->sim, VERDICT_CHECK, words->cause, detail);
 }
 
 static void
 judge (Referee *self, GBytes *output, GBytes *events)
 {
-  static const char cause[] = "two runs with the same seed differ";
+  static const char cause[] = REFEREE_UNREPEATABLE;
   static const char advice[] = "use cs_now for the time and cs_random for chance; "
                                "pids, addresses and files left by a run differ too";
-  static const Comparison twin_events = { cause, "event", "first run: ", "second run:", advice };
+  static const Comparison twin_events
+      = { cause, "event", "first run: ", "second run:", advice, TRUE };
   static const Comparison twin_output
-      = { cause, "output line", "first run: ", "second run:", advice };
-  static const Comparison fault_free = { "the output differs from the fault-free run's", "line",
-                                         "fault-free:", "this run:  ", "" };
+      = { cause, "output line", "first run: ", "second run:", advice, TRUE };
+  static const Comparison fault_free = {
+    "the output differs from the fault-free run's", "line", "fault-free:", "this run:  ", "", FALSE
+  };
   const Recording *twin = self->config.twin;
   const Recording *reference = self->config.reference;
 

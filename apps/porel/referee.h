@@ -5,6 +5,8 @@
 
 /* The cause of a run that --max-steps cuts. */
 #define REFEREE_ENDLESS "the run does not end"
+/* And of one that differs from its twin. */
+#define REFEREE_UNREPEATABLE "two runs with the same seed differ"
 
 /* What is kept of one run, to compare another with. */
 typedef struct

@@ -23,10 +23,15 @@ parcel_new (ParcelKind kind, guint32 client, GVariant *body)
 void
 parcel_read (Parcel *self, GVariant *value)
 {
-  guint8 kind = 0;
+  /* Not g_variant_get, which takes as long again to check its format. */
+  g_autoptr (GVariant) kind = g_variant_get_child_value (value, 0);
+  g_autoptr (GVariant) client = g_variant_get_child_value (value, 1);
+  g_autoptr (GVariant) box = g_variant_get_child_value (value, 3);
 
-  g_variant_get (value, "(yu@aqv)", &kind, &self->client, &self->route, &self->body);
-  self->kind = kind;
+  self->kind = g_variant_get_byte (kind);
+  self->client = g_variant_get_uint32 (client);
+  self->route = g_variant_get_child_value (value, 2);
+  self->body = g_variant_get_variant (box);
 }
 
 void

@@ -219,7 +219,7 @@ print_results (Explore *self)
   if (failed > 0 && self->levels[self->depth].failed < failed)
     puts ("No further fault was added to a run that failed.");
   if (self->background)
-    puts ("The faults of the scenario and the command line struck as well.");
+    puts ("The run's own faults struck as well; the added ones came on top of them.");
   if (self->rejected)
     puts ("Some commands were rejected; a single run names them.");
 }

@@ -5,6 +5,9 @@
 #include "cs/sim/error.h"
 #include "cs/sim/units.h"
 
+#include <dlfcn.h>
+#include <errno.h>
+#include <sched.h>
 #include <sys/stat.h>
 
 #define DEFAULT_MAX_STEPS 1000000
@@ -53,6 +56,16 @@ usage_line (const HuntSyntax *syntax)
   return g_string_free (g_string_append (line, " [FLAG...] INPUT"), FALSE);
 }
 
+/* GLib counts the machine's, of which a batch job may have few. */
+static guint
+count_cores (void)
+{
+  cpu_set_t allowed;
+
+  return sched_getaffinity (0, sizeof allowed, &allowed) == 0 ? (guint) CPU_COUNT (&allowed)
+                                                              : g_get_num_processors ();
+}
+
 gboolean
 hunt_parse (Hunt *self, const HuntSyntax *syntax, char *argv[], GError **error)
 {
@@ -61,7 +74,7 @@ hunt_parse (Hunt *self, const HuntSyntax *syntax, char *argv[], GError **error)
   g_auto (GStrv) words = separate_jobs (argv);
   g_autofree char *jobs = NULL;
   g_autofree char *timeout = NULL;
-  guint64 width = MIN (g_get_num_processors (), POOL_MAX_WIDTH);
+  guint64 width = MIN (count_cores (), POOL_MAX_WIDTH);
   const GOptionEntry common[] = {
     { "jobs", 'j', 0, G_OPTION_ARG_FILENAME, &jobs, "Make N runs at once (one for each core)",
       "N" },
@@ -141,6 +154,27 @@ limit_steps (Hunt *self)
   job->max_steps = g_strdup (self->own_limit);
 }
 
+/* Loading a command file's programs, NAME-driver and its kin, takes a tenth of a short run.  A
+ * user's program is loaded anew by each, since its constructors may do anything. */
+static void
+preload_modules (const Job *job)
+{
+  if (job->workload->plan == NULL || g_strcmp0 (job->host, "fiber") != 0)
+    return;
+  g_autofree char *driver = g_key_file_get_string (job->keys, "process driver", "command", NULL);
+  g_autoptr (GDir) directory = g_dir_open (job->programs, 0, NULL);
+
+  for (const char *name;
+       driver != NULL && directory != NULL && (name = g_dir_read_name (directory)) != NULL;)
+    {
+      g_autofree char *kin = g_strdup_printf ("/%.*s-driver'", (int) strcspn (name, "-"), name);
+      g_autofree char *path = g_build_filename (job->programs, name, NULL);
+
+      if (g_str_has_suffix (name, ".so") && strstr (driver, kin) != NULL)
+        dlopen (path, RTLD_NOW | RTLD_LOCAL);
+    }
+}
+
 gboolean
 hunt_open (Hunt *self, const HuntSyntax *syntax, GError **error)
 {
@@ -164,6 +198,7 @@ hunt_open (Hunt *self, const HuntSyntax *syntax, GError **error)
   if (strcmp (workload->name, "replay") == 0)
     self->job->check_output = TRUE;
   limit_steps (self);
+  preload_modules (self->job);
   return TRUE;
 }
 
@@ -220,7 +255,11 @@ hunt_end (Hunt *self, CommandStatus status, const GError *error)
   const guint64 runs = self->pool.runs;
 
   progress_erase (&self->progress);
-  fflush (stdout);
+  if (fflush (stdout) != 0)
+    {
+      fprintf (stderr, "porel: cannot write the results: %s\n", g_strerror (errno));
+      status = COMMAND_UNUSABLE;
+    }
   if (error != NULL)
     return command_refuse (error);
   if (runs > 0)

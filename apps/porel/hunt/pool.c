@@ -15,7 +15,8 @@
 /* How many finished trials may wait for a slow one. */
 #define MOST_AHEAD 65536
 #define TICK (G_USEC_PER_SEC / 10)
-#define LAST_WORDS 2000
+#define GRACE G_USEC_PER_SEC
+#define LAST_WORDS 800
 
 typedef struct
 {
@@ -35,7 +36,7 @@ typedef struct
   guint width;
   guint64 started;
   guint64 taken;
-  GPtrArray *finished; /* a ring of Trials, by index */
+  Trial **finished; /* a ring, by index */
   gboolean stopped;
   GError *error;
 } Batch;
@@ -99,6 +100,7 @@ be_child (Batch *batch, const Slot *slot, pid_t parent)
     _exit (1);
   holds = 1;
   pool_release_signals ();
+  signal (SIGTERM, SIG_DFL);
   take_own_cores (slot - batch->slots, batch->width);
   dup2 (nothing, STDIN_FILENO);
   dup2 (nothing, STDOUT_FILENO);
@@ -132,13 +134,23 @@ start (Batch *batch, Slot *slot)
   vacate (slot);
 }
 
-/* The run's janitor clears away its processes and files. */
+/* A run that is asked to stop clears up after itself.  If it has to be killed, its janitor does. */
 static void
 put_down (const Slot *slot)
 {
-  kill (slot->pid, SIGKILL);
+  const gint64 deadline = g_get_monotonic_time () + GRACE;
+  sigset_t child;
+
+  sigemptyset (&child);
+  sigaddset (&child, SIGCHLD);
+  kill (slot->pid, SIGTERM);
+  while (waitpid (slot->pid, NULL, WNOHANG) == 0)
+    {
+      if (g_get_monotonic_time () > deadline)
+        kill (slot->pid, SIGKILL);
+      sigtimedwait (&child, NULL, &(struct timespec){ 0, TICK * 1000 });
+    }
   kill (-slot->pid, SIGKILL);
-  waitpid (slot->pid, NULL, 0);
 }
 
 static char *
@@ -167,10 +179,31 @@ read_result (const Slot *slot, int status)
           : g_strdup_printf ("the simulator itself exited with status %d", WEXITSTATUS (status)));
 }
 
-static gpointer *
+static Trial **
 place_of (const Batch *batch, guint64 index)
 {
-  return &batch->finished->pdata[index % batch->finished->len];
+  return &batch->finished[index % MOST_AHEAD];
+}
+
+static void
+await_signal (Pool *pool, SimTime patience)
+{
+  const int number = sigtimedwait (&held, NULL, &(struct timespec){ 0, patience * 1000 });
+
+  if (number > 0 && number != SIGCHLD)
+    pool->interruption = number;
+}
+
+/* A batch system signals all of a job's processes, which is not the run's failure. */
+static gboolean
+is_interrupted (const Pool *pool, const Trial *trial)
+{
+  sigset_t pending;
+
+  sigpending (&pending);
+  sigdelset (&pending, SIGCHLD);
+  sigandset (&pending, &pending, &held);
+  return trial_failed (trial) && (pool->interruption != 0 || !sigisemptyset (&pending));
 }
 
 static void
@@ -192,7 +225,9 @@ look_at (Batch *batch, Slot *slot, SimTime elapsed)
     }
   else
     return;
-  if (trial_failed (trial))
+  if (is_interrupted (batch->pool, trial))
+    g_clear_pointer (&trial, trial_free);
+  else if (trial_failed (trial))
     trial->last_words = read_last_words (slot->errors);
   *place_of (batch, slot->index) = trial;
   vacate (slot);
@@ -219,28 +254,14 @@ hand_over (Batch *batch, gboolean despite_gaps)
     }
 }
 
-/* Time spent suspended is not held against a run. */
-static SimTime
-await_news (Pool *pool, SimTime patience, gint64 *since)
-{
-  const int number = sigtimedwait (&held, NULL, &(struct timespec){ 0, patience * 1000 });
-  const gint64 before = *since;
-
-  if (number > 0 && number != SIGCHLD)
-    pool->interruption = number;
-  *since = g_get_monotonic_time ();
-  return MIN (*since - before, 2 * TICK);
-}
-
 gboolean
 pool_run (Pool *self, guint64 count, const PoolOps *ops, gpointer data, GError **error)
 {
   g_autofree Slot *slots = g_new0 (Slot, self->width);
-  g_autoptr (GPtrArray) finished = g_ptr_array_new ();
+  g_autofree Trial **finished = g_new0 (Trial *, MIN (count, MOST_AHEAD));
   Batch batch = { self, ops, data, slots, MIN (self->width, count), .finished = finished };
   gint64 since = g_get_monotonic_time ();
 
-  g_ptr_array_set_size (finished, (int) MIN (count, MOST_AHEAD));
   pool_hold_signals ();
   while (batch.taken < count && !batch.stopped && self->interruption == 0)
     {
@@ -248,7 +269,13 @@ pool_run (Pool *self, guint64 count, const PoolOps *ops, gpointer data, GError *
         if (slots[i].pid == 0 && batch.started < MIN (count, batch.taken + MOST_AHEAD))
           start (&batch, &slots[i]);
 
-      const SimTime elapsed = await_news (self, TICK, &since);
+      await_signal (self, TICK);
+
+      /* Time spent suspended is not held against a run. */
+      const gint64 now = g_get_monotonic_time ();
+      const SimTime elapsed = MIN (now - since, 2 * TICK);
+
+      since = now;
       for (guint i = 0; i < batch.width; i++)
         if (slots[i].pid != 0)
           look_at (&batch, &slots[i], elapsed);

@@ -60,6 +60,9 @@ prepare_shrunk (gpointer data, guint64 index G_GNUC_UNUSED, Job *job, TrialWish 
 {
   const Shrink *self = data;
 
+  /* No other output may then take its place. */
+  g_strfreev (job->faults_files);
+  job->faults_files = g_strdupv ((char *[]){ self->path, NULL });
   g_free (job->typed);
   job->typed = reproducing_command (self, FALSE);
   job_replace_faults (job, self->reducer.rules);

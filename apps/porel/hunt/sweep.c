@@ -190,7 +190,6 @@ sweep (Sweep *self, const HuntSyntax *syntax, GError **error)
     return FALSE;
   if (hunt->pool.interruption != 0)
     puts ("The sweep was interrupted; these are the results so far.");
-  fflush (stdout);
   for (GStrv line = self->unfired; line != NULL && *line != NULL; line++)
     fprintf (stderr, "%s\n", *line);
   return whole;
