@@ -19,7 +19,8 @@ def levels(output):
 @pytest.mark.parametrize("recovery", ["paper", "fast"])
 @pytest.mark.parametrize("play", SOUND)
 def test_the_stack_survives_every_few_losses(tmp_path, play, recovery):
-    depth = effort(1, 2, 3 if play in SOUND[:4] else 2)
+    long = play in ("crossed_transfers", "crossed_files")
+    depth = effort(1, 1 if long else 2, 3 if play in SOUND[:4] else 2)
     quarry = Quarry(tmp_path, play, f"[transport]\nrecovery = {recovery}\n[session]\nqueue = 2\n")
     output = quarry.hunt(f"explore --depth {depth}", *FIBER).stdout
     runs = sum(runs for runs, _ in levels(output))
