@@ -27,7 +27,7 @@ def shrink(quarry, rules, row, jobs=2):
         return quarry.stats("--faults", "fewer", *FIBER)["cause"]
 
     assert cause(left) == row["cause"]
-    assert all(cause(left[:i] + left[i + 1 :]) != row["cause"] for i in range(len(left)))
+    assert all(cause([r for r in left if r != rule]) != row["cause"] for rule in left)
     assert all(f"\n    {rule}\n" in output for rule in left)
     assert row["cause"] in shell(items(output, "reproduce")[0], quarry.directory).stderr
     return left

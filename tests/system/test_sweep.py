@@ -108,7 +108,7 @@ def test_merge_says_what_is_wrong(impatient, shards, tmp_path):
         (shards[0].replace("passed", "deadlock"), "1.csv and x.csv disagree about seed 3"),
         (shards[1].replace(",1\n", ",2\n"), "x.csv:2: it is from a newer porel"),
         (shards[1].replace("passed", "fine"), 'x.csv:2: verdict: "fine" is not a verdict'),
-        (shards[1].replace(",", ";"), "x.csv:1: this is not the header"),
+        (shards[1].replace(",", ";"), 'x.csv:1: the header has "seed;loss;'),
         (shards[1][:-30], "x.csv:25: there are"),
         ("", "x.csv is empty"),
     ]:

@@ -81,7 +81,7 @@ is_blank (char *const *cells)
 }
 
 static gboolean
-take_header (Merge *self, char *const *cells, GError **error)
+take_header (Merge *self, GStrv cells, GError **error)
 {
   g_auto (GStrv) keys = row_read_header (cells, error);
 

@@ -8,6 +8,8 @@
 
 /* How many other places are tried for a crash. */
 #define MOST_MOVES 2000
+/* Up to this many rules, a crash is also moved so as to do without another outage. */
+#define MOST_PAIRED 6
 
 typedef struct Round Round;
 
@@ -181,7 +183,7 @@ move_crash (Reducer *self, const Rule *crash, GStrv others, GError **error)
 }
 
 static GStrv
-outages_but (GStrv rules, guint left_out)
+outages_but (GStrv rules, guint one, guint another)
 {
   g_autoptr (GStrvBuilder) kept = g_strv_builder_new ();
 
@@ -189,29 +191,38 @@ outages_but (GStrv rules, guint left_out)
     {
       g_autoptr (Rule) rule = rule_parse (rules[i], NULL);
 
-      if (i != left_out && !rule_is_for_pdus (rule) && rule->verb != RULE_NOISE)
+      if (i != one && i != another && !rule_is_for_pdus (rule) && rule->verb != RULE_NOISE)
         g_strv_builder_add (kept, rules[i]);
     }
   return g_strv_builder_end (kept);
 }
 
-/* Losses often matter only in that they make a crash at a fixed time hit the right step.  The
+/* Moves crash number @moved, without the losses and without rule number @dropped. */
+static gboolean
+try_move (Reducer *self, guint moved, guint dropped, GError **error)
+{
+  g_autoptr (Rule) rule = rule_parse (self->rules[moved], NULL);
+
+  if (*error != NULL || rule->verb != RULE_CRASH || !rule_has (rule, RULE_NODE))
+    return FALSE;
+  g_auto (GStrv) others = outages_but (self->rules, moved, dropped);
+  return g_strv_length (others) + 1 < g_strv_length (self->rules)
+         && move_crash (self, rule, others, error);
+}
+
+/* Faults often matter only in that they make a crash at a fixed time hit the right step.  The
  * crash can then go to that step instead. */
 static gboolean
 move_a_crash (Reducer *self, GError **error)
 {
   const guint count = g_strv_length (self->rules);
+  g_auto (GStrv) outages = outages_but (self->rules, count, count);
+  const gboolean paired = g_strv_length (outages) == count && count > 2 && count <= MOST_PAIRED;
 
-  for (guint i = 0; i < count && *error == NULL; i++)
-    {
-      g_autoptr (Rule) rule = rule_parse (self->rules[i], NULL);
-
-      if (rule->verb != RULE_CRASH || !rule_has (rule, RULE_NODE) || rule_has (rule, RULE_ON))
-        continue;
-      g_auto (GStrv) others = outages_but (self->rules, i);
-      if (g_strv_length (others) + 1 < count && move_crash (self, rule, others, error))
+  for (guint moved = 0; moved < count; moved++)
+    for (guint other = 0; other < (paired ? count : 1); other++)
+      if (try_move (self, moved, paired ? other : moved, error))
         return TRUE;
-    }
   return FALSE;
 }
 

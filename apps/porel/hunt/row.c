@@ -116,22 +116,27 @@ row_write (FILE *stream, const Row *self)
 }
 
 GStrv
-row_read_header (char *const *cells, GError **error)
+row_read_header (GStrv cells, GError **error)
 {
-  const guint count = g_strv_length ((GStrv) cells);
-  const guint n_keys = count - MIN (count, N_COLUMNS);
+  g_autoptr (GStrvBuilder) keys = g_strv_builder_new ();
+  gsize found = 0;
 
-  for (guint i = 0; i < N_COLUMNS; i++)
-    if (i >= count || strcmp (cells[i > 0 ? i + n_keys : 0], columns[i].name) != 0)
-      {
-        (void) SIM_REFUSE (error, "this is not the header that porel sweep --csv writes, with "
-                                  "commas between seed, verdict, cause and the rest");
-        return NULL;
-      }
-  GStrv keys = g_new0 (char *, n_keys + 1);
-  for (guint i = 0; i < n_keys; i++)
-    keys[i] = g_strdup (cells[i + 1]);
-  return keys;
+  for (; *cells != NULL; cells++)
+    if (found < N_COLUMNS && g_ascii_strcasecmp (g_strstrip (*cells), columns[found].name) == 0)
+      found++;
+    else if (found == 1)
+      g_strv_builder_add (keys, *cells);
+    else
+      break;
+  if (found == N_COLUMNS && *cells == NULL)
+    return g_strv_builder_end (keys);
+
+  g_autofree char *cell = g_utf8_make_valid (*cells != NULL ? *cells : "", -1);
+  g_set_error (error, SIM_ERROR, SIM_ERROR_INPUT,
+               "the header has \"%.30s\" in the place of %s; give the file as porel sweep --csv "
+               "wrote it, with its commas and columns",
+               cell, found < N_COLUMNS ? columns[found].name : "its end");
+  return NULL;
 }
 
 static gboolean
@@ -140,6 +145,8 @@ read_cell (CellKind kind, char *text, gpointer field, GError **error)
   g_autofree char *duration = NULL;
   guint64 truth = 0;
 
+  if (kind != CELL_TEXT && kind != CELL_LINES)
+    g_strstrip (text);
   switch (kind)
     {
     case CELL_COUNT:

@@ -22,6 +22,6 @@ void row_write_header (FILE *stream, char *const *keys);
 void row_write (FILE *stream, const Row *self);
 
 /* The --vary keys in a header's @cells, or NULL if it is not a sweep's. */
-GStrv row_read_header (char *const *cells, GError **error);
+GStrv row_read_header (GStrv cells, GError **error);
 /* @self then points into @cells, which it changes. */
 gboolean row_read (Row *self, GStrv cells, guint n_keys, GError **error);
