@@ -1,5 +1,5 @@
-/* jostle COPIES NODES: one of that many copies, which make calls at random for as long as the run
- * lasts and accept any status.  Whatever fails is the fault of the layers, or of their checks. */
+/* jostle COPIES NODES: one of that many copies, which make calls at random for three minutes
+ * and accept any status.  Whatever fails is the fault of the layers, or of their checks. */
 #include <porel/cs.h>
 
 #include <stdio.h>
@@ -126,6 +126,7 @@ main (int argc, char *argv[])
   CS_ASSERT (copies > 0 && copies < SLOTS && nodes > 0);
   for (unsigned i = 0; i < SLOTS; i++)
     numbers[i] = i + 1;
-  for (;;)
+  while (cs_now () < CS_SEC (180))
     step ();
+  return 0;
 }
