@@ -107,8 +107,7 @@ mark_first_unused (SimClock *self, guint level)
 static inline void
 fire (SimTimer *timer)
 {
-  sim_link_detach (&timer->link);
-  timer->link.next = NULL;
+  sim_link_remove (&timer->link);
   timer->at = SIM_NEVER;
   timer->func (timer->data);
 }

@@ -170,7 +170,7 @@ void x25_station_free (X25Station *self);
 
 /* switch.c.  The first takes @buffer, which @packet was decoded from. */
 void x25_switch_receive (X25Port *port, X25Packet *packet, X25Buffer *buffer, SimTime now);
-void x25_switch_admit_calls (gpointer network);
+void x25_switch_admit_calls (gpointer data); /* the network */
 void x25_switch_offer_calls (X25Port *port);
 void x25_switch_clear_circuits (X25Port *port);
 void x25_switch_refuse_calls (X25Port *port);
