@@ -23,7 +23,7 @@ MIX = [
     "pause process=brokerA at=1s..20s for=1s..20s",
 ]
 MESSAGES = 20
-NOTICE = 480 * SECOND
+NOTICE = 458 * SECOND  # docs/protocol.md
 
 
 @pytest.mark.parametrize("seed", range(1, 1 + effort(2, 12, 200)))
