@@ -154,11 +154,14 @@ static void
 on_frame (gpointer data, const X25Event *event)
 {
   const X25Frame *frame = event->frame;
+  X25Event bare = *event;
 
+  bare.bytes = frame->info;
+  bare.size = frame->size;
   if (event->line->frame_modulo == 8 || !x25_frame_has_nr (frame->type))
     record (data, "lapb", event);
   else if (frame->type == X25_FRAME_I && !event->resent)
-    x25_capture_packet (data, event->line, event->end, event->time, frame->info, frame->size);
+    record (data, "x.25", &bare);
 }
 
 void
