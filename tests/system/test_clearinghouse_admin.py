@@ -5,7 +5,7 @@ import hashlib
 import itertools
 
 import pytest
-from harness import read_trace, select
+from harness import effort, read_trace, select
 from transcripts import ADMIN, FOUNDED, SMALL, cells, check, database
 
 PEOPLE = SMALL + (
@@ -272,7 +272,8 @@ def test_no_request_contacts_more_than_three_servers(tmp_path):
         "SYNC",
     ]
     first = (FOUNDED + "\n".join(lines)).count("\n") + 2
-    for home in range(2, 14):
+    homes = effort([2, 10, 13], range(2, 14), range(2, 14))
+    for home in homes:
         requests = ["LISTORGANIZATIONS -> OK o p q", "CHECKNAME a@d@x -> NO_ORGANIZATION"]
         for o in "opq":
             requests += [f"ADDNAME n{home}@d@{o}", f"LOGIN u@d@{o} pw"]
@@ -290,7 +291,7 @@ def test_no_request_contacts_more_than_three_servers(tmp_path):
                 contacted.setdefault(line, set()).add(event["peer"])
             elif event["peer"] != 1:
                 between_servers.append({event["node"], event["peer"]})
-    assert len(contacted) == 2 * 12 * len(requests)
+    assert len(contacted) == 2 * len(homes) * len(requests)
     assert max(map(len, contacted.values())) == 3
     # Servers ask nobody on a client's behalf: they only pass updates to the other replica.
     assert all(pair in ({8, 9}, {11, 12}) for pair in between_servers)

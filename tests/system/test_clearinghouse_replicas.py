@@ -7,6 +7,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from harness import effort
 from transcripts import ADMIN, SMALL, catch_up, cells, check, database, run
 
 BASE = SMALL + "ADDNAME a@d@o\nADDVALUE a@d@o p 0\nADDGROUP a@d@o g m@d@o\nSYNC\n"
@@ -96,7 +97,7 @@ def conflict(first, second, outcome, nodes=(4, 5)):
     return BASE + f"{steps}; VIA 4; {outcome}; VIA 5; {outcome}\n".replace("; ", "\n")
 
 
-@pytest.mark.parametrize("nodes", [(4, 5), (5, 4)], ids=["4-5", "5-4"])
+@pytest.mark.parametrize("nodes", [(4, 5), (5, 4)][: effort(1, 2, 2)], ids=str)
 @pytest.mark.parametrize("case", CONFLICTS)
 def test_the_conflict_rule(tmp_path, case, nodes):
     check(tmp_path, conflict(*CONFLICTS[case], nodes))

@@ -8,12 +8,12 @@ import shutil
 from collections import Counter, defaultdict, namedtuple
 
 import pytest
-from harness import PROGRAMS, effort, porel
+from harness import EXAMPLES, PROGRAMS, effort, porel
 from transcripts import cells
 
 SERVERS, CLERKS = range(1, 8), range(11, 14)
 SHARED = "shared@info@puc"
-SEEDS, BATCH = effort(3, 20, 1000), 10
+SEEDS, BATCH = effort(2, 20, 1000), 10
 # A call this long may have left a copy with a silent server, whatever another one then said.
 SILENCE = 20_000_000
 
@@ -151,9 +151,13 @@ def test_replicas_end_equal_and_lose_nothing(tmp_path, first):
     assert seen["acknowledged"] > seen["in doubt"] > 0
 
 
-@pytest.mark.parametrize("seed", range(1, effort(1, 1, 10) + 1))
-def test_both_hosts_give_the_same_storm(tmp_path, seed):
+def test_both_hosts_give_the_same_trace(tmp_path):
     hosts = ("process", "fiber")
-    process, fiber = (storm(tmp_path, seed, "--host", host, "--trace", host) for host in hosts)
-    assert process == fiber
+    for host in hosts:
+        flags = ["--fault", "drop p=0.1", "--host", host, "--trace", tmp_path / host]
+        porel("clearinghouse", EXAMPLES / "clearinghouse.txt", *flags)
     assert (tmp_path / "process").read_bytes() == (tmp_path / "fiber").read_bytes()
+    for seed in range(1, effort(0, 1, 10) + 1):
+        process, fiber = (storm(tmp_path, seed, "--host", host, "--trace", host) for host in hosts)
+        assert process == fiber
+        assert (tmp_path / "process").read_bytes() == (tmp_path / "fiber").read_bytes()
