@@ -72,6 +72,7 @@ include apps/names/Makefile.inc
 include apps/clearinghouse/Makefile.inc
 include apps/examples/Makefile.inc
 include apps/examples/commit/Makefile.inc
+include apps/examples/figures/Makefile.inc
 include apps/porel/Makefile.inc
 include apps/porel/hunt/Makefile.inc
 include apps/view/Makefile.inc

@@ -28,3 +28,9 @@ apps/view/resources.c: $(addprefix apps/view/,$(VIEW_ASSETS) Makefile.inc)
 		'$(patsubst %,<file>%</file>,$(VIEW_ASSETS))' >apps/view/resources.xml && \
 	"$$($(PKG_CONFIG) --variable=glib_compile_resources gio-2.0)" --generate-source \
 		--sourcedir=$(srcdir)/apps/view --target=$@ apps/view/resources.xml
+
+EXTRA_DIST += tests/browser.py tests/pictures.py
+
+.PHONY: pictures
+pictures: all
+	POREL_BUILD='$(abs_builddir)' $(PYTHON) -B $(srcdir)/tests/pictures.py

@@ -17,6 +17,8 @@ typedef struct
 gpointer *builder_slot (Builder *self, const char *format, ...) G_GNUC_PRINTF (2, 3);
 /* Fills an empty @slot with @size zero bytes. */
 gpointer builder_need (Builder *self, gpointer *slot, gsize size);
+/* The same with a queue. */
+GQueue *builder_need_queue (Builder *self, gpointer *slot);
 
 const Lane *builder_node (Builder *self, guint16 node);
 const Lane *builder_switch (Builder *self, const char *name);

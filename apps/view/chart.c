@@ -37,6 +37,14 @@ builder_need (Builder *self, gpointer *slot, gsize size)
   return *slot;
 }
 
+GQueue *
+builder_need_queue (Builder *self, gpointer *slot)
+{
+  if (*slot == NULL)
+    g_ptr_array_add (self->queues, *slot = g_queue_new ());
+  return *slot;
+}
+
 /* Names and labels are one line, and cannot command a terminal. */
 static const char *
 keep_label (Builder *self)
@@ -105,7 +113,7 @@ builder_connection (Builder *self, const Lane *process, const Event *event)
   const guint32 cnos[2] = { event_number (event, "cno"), event_number (event, "peer_cno") };
   gpointer *latest = builder_slot (self, "cno %u %u", process->index, cnos[0]);
 
-  if (event_field (event, "peer_process") == NULL)
+  if (event_field (event, "peer_process") == NULL || (cnos[0] == 0 && cnos[1] == 0))
     return cnos[0] != 0 ? *latest : NULL;
   const Lane *peer
       = builder_process (self, event_number (event, "peer"), event_text (event, "peer_process"));
@@ -185,7 +193,7 @@ add_event (Builder *self, const Event *event)
     pdus_add (self, event);
   else if (IS (event->layer, "app") || event_is (event, "session", "wait"))
     calls_add_call (self, event);
-  else if (IS (event->layer, "fault") && event_field (event, "nsdu") != NULL)
+  else if (IS (event->layer, "fault") && event_field (event, "pdu") != NULL)
     pdus_add_fault (self, event);
   else if (IS (event->layer, "fault"))
     run_add_fault (self, event);

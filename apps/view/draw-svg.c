@@ -77,9 +77,7 @@ place_lanes (Picture *self)
       else if (mark->to == NULL)
         needs[from] = MAX (needs[from], box_width (label));
       else
-        gaps[gap] = MAX (gaps[gap], mark->layer <= LAYER_SESSION     ? box_width (label) + 50
-                                    : mark->layer == LAYER_TRANSPORT ? 300
-                                                                     : 200);
+        gaps[gap] = MAX (gaps[gap], mark->layer <= LAYER_SESSION ? box_width (label) + 50 : 300);
     }
   for (guint i = 0; i < count; i++)
     {
@@ -210,9 +208,11 @@ put_arrow (const Picture *self, const Mark *mark, const Place *place, FILE *stre
   const double dy = ys[1] - ys[0];
   const int way = dx < 0 ? -1 : 1;
   const double length = hypot (dx, dy) - 1;
-  const double label = mark->layer <= LAYER_SESSION || place->crossed
+  /* A PDU, its packet and its frame leave together, so their labels stand one after another. */
+  const double inner = mark->layer > LAYER_STATE ? 64 * (mark->layer - LAYER_STATE) : 0;
+  const double label = mark->layer <= LAYER_SESSION || (place->crossed && inner == 0)
                            ? MIN (length / 2, 190)
-                           : box_width (mark->label) / 2 + 30;
+                           : MIN (box_width (mark->label) / 2 + 30 + inner, 0.8 * length);
   g_autofree char *text = g_markup_escape_text (mark->label, -1);
 
   fprintf (stream, "<g transform=\"translate(%.0f %.0f) rotate(%.2f)\">", from, ys[0],

@@ -78,7 +78,7 @@ parse_flags (Request *self, char *argv[], GError **error)
     FLAG ("process", 0, FILENAME_ARRAY, filter.processes,
           "Only this process and its connections (repeatable)", "NAME"),
     FLAG ("connection", 0, FILENAME_ARRAY, filter.connections,
-          "Only the connection with this end (repeatable)", "NAME:CNO"),
+          "Only this connection of process NAME (repeatable)", "NAME:CNO|PEER"),
     G_OPTION_ENTRY_NULL,
   };
   const GOptionEntry page[] = {

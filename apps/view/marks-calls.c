@@ -149,6 +149,8 @@ calls_add_call (Builder *self, const Event *event)
   else if (caller->request != NULL && caller->request->first->time == event->time)
     mark->place = caller->request->place - 1;
   follow_item (self, event, mark);
+  if (IS (name, "SPAWN"))
+    builder_extend_label (self, mark, " %s", event_text (event, "peer_process"));
   if (event_field (event, "kind") != NULL)
     builder_extend_label (self, mark, " %s", event_text (event, "kind"));
   else if (!waits && !IS (status, "CS_OK"))

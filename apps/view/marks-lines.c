@@ -4,9 +4,14 @@
 /* More than any line has on its way at once. */
 #define MOST_SKIPPED 4096
 
+/* Between live nodes there is no switch: the line "xot 2" leads straight to node 2. */
 static const Lane *
 line_end (Builder *self, const Event *event, gboolean dce)
 {
+  const char *line = event_text (event, "line");
+
+  if (dce && g_str_has_prefix (line, "xot "))
+    return builder_node (self, strtoul (line + 4, NULL, 10));
   if (event->node != 0)
     {
       const char *home = *builder_slot (self, "home %u", event->node);
@@ -14,19 +19,16 @@ line_end (Builder *self, const Event *event, gboolean dce)
       return dce ? builder_switch (self, home != NULL ? home : "default")
                  : builder_node (self, event->node);
     }
-  g_auto (GStrv) words = g_strsplit (event_text (event, "line"), " ", 3);
+  g_auto (GStrv) words = g_strsplit (line, " ", 3);
   return builder_switch (self, g_strv_length (words) == 3 ? words[1 + dce] : "default");
 }
 
 static GQueue *
 under_way (Builder *self, const Event *event, gboolean from_dce)
 {
-  gpointer *slot
-      = builder_slot (self, "line %s %d %s", event->layer, from_dce, event_text (event, "line"));
-
-  if (*slot == NULL)
-    g_ptr_array_add (self->queues, *slot = g_queue_new ());
-  return *slot;
+  return builder_need_queue (self, builder_slot (self, "line %s %u %u", event->layer,
+                                                 line_end (self, event, from_dce)->index,
+                                                 line_end (self, event, !from_dce)->index));
 }
 
 static Mark *
@@ -53,7 +55,7 @@ add_send (Builder *self, const Event *event, Layer layer)
 static gboolean
 are_alike (const Event *sent, const Event *received)
 {
-  static const char *const keys[] = { "size", "nsdu", "ns", "nr", "channel", "ps", "pr" };
+  static const char *const keys[] = { "size", "nsdu", "ns", "nr", "ps", "pr" };
 
   for (gsize i = 0; i < G_N_ELEMENTS (keys); i++)
     if (event_number (sent, keys[i]) != event_number (received, keys[i]))

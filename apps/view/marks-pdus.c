@@ -14,6 +14,40 @@ overtaken_slot (Builder *self, guint16 node, guint16 peer)
   return builder_slot (self, "overtaken %u %u", node, peer);
 }
 
+/* A live run numbers no NSDUs, so that a PDU's copies are told apart only by their order. */
+static GQueue *
+copies (Builder *self, const Event *event, gboolean sends)
+{
+  const guint16 peer = event_number (event, "peer");
+
+  return builder_need_queue (self,
+                             builder_slot (self, "copies %u %u %lld %s", sends ? event->node : peer,
+                                           sends ? peer : event->node, NUMBER (event, "seq"),
+                                           event_text (event, "pdu")));
+}
+
+static gboolean
+is_overtaken (Builder *self, const Mark *mark)
+{
+  const Event *later = *overtaken_slot (self, mark->node, mark->peer);
+
+  return later != NULL && later > mark->first;
+}
+
+/* The one that an event at the receiver is about, or NULL. */
+static Mark *
+find_pdu (Builder *self, const Event *event)
+{
+  if (event_number (event, "nsdu") != 0)
+    return *pdu_slot (self, event_number (event, "nsdu"));
+
+  GQueue *queue = copies (self, event, FALSE);
+  for (const Mark *oldest; queue->length > 1; g_queue_pop_head (queue))
+    if ((oldest = g_queue_peek_head (queue))->fate == FATE_UNKNOWN && !is_overtaken (self, oldest))
+      break;
+  return g_queue_peek_head (queue);
+}
+
 void
 builder_concern_pdu (Builder *self, Mark *mark)
 {
@@ -55,13 +89,16 @@ add_send (Builder *self, const Event *event)
   mark->to = builder_node (self, mark->peer);
   mark->fate = FATE_UNKNOWN;
   mark->item = calls_item (self, event, mark, !IS (pdu, "acack"), event_number (event, "item"));
-  *pdu_slot (self, mark->nsdu) = mark;
+  if (mark->nsdu != 0)
+    *pdu_slot (self, mark->nsdu) = mark;
+  else
+    g_queue_push_tail (copies (self, event, TRUE), mark);
 }
 
 static void
 add_receive (Builder *self, const Event *event)
 {
-  Mark *mark = *pdu_slot (self, event_number (event, "nsdu"));
+  Mark *mark = find_pdu (self, event);
 
   if (mark == NULL)
     return;
@@ -85,7 +122,7 @@ add_receive (Builder *self, const Event *event)
 static gboolean
 lose (Builder *self, const Event *event, const char *how)
 {
-  Mark *mark = *pdu_slot (self, event_number (event, "nsdu"));
+  Mark *mark = find_pdu (self, event);
 
   if (mark == NULL || mark->fate != FATE_UNKNOWN)
     return FALSE;
@@ -95,6 +132,18 @@ lose (Builder *self, const Event *event, const char *how)
   return TRUE;
 }
 
+/* Within a node, both ends' states are on one lane. */
+static Mark *
+add_state (Builder *self, const Event *event)
+{
+  const gboolean local = event_number (event, "peer") == event->node;
+  const gboolean ends = IS (event_text (event, "to"), "-");
+
+  return builder_mark (self, event, LAYER_STATE, STYLE_STATE, "%s%s%s%s",
+                       local ? event_text (event, "process") : "", local ? ": " : "",
+                       event_text (event, ends ? "from" : "to"), ends ? " ends" : "");
+}
+
 static Mark *
 add_note (Builder *self, const Event *event)
 {
@@ -102,10 +151,7 @@ add_note (Builder *self, const Event *event)
   const char *reason = event_text (event, "reason");
 
   if (IS (name, "state"))
-    return IS (event_text (event, "to"), "-") ? builder_mark (self, event, LAYER_STATE, STYLE_STATE,
-                                                              "%s ends", event_text (event, "from"))
-                                              : builder_mark (self, event, LAYER_STATE, STYLE_STATE,
-                                                              "%s", event_text (event, "to"));
+    return add_state (self, event);
   if (IS (name, "timeout"))
     return builder_mark (self, event, LAYER_TRANSPORT, STYLE_TIMER, "%s expires",
                          event_text (event, "timer"));
@@ -122,7 +168,8 @@ pdus_add (Builder *self, const Event *event)
     add_send (self, event);
   else if (IS (event->name, "receive"))
     add_receive (self, event);
-  else if (!IS (event->name, "discard") || !lose (self, event, " damaged"))
+  else if (!IS_ANY (event_text (event, "reason"), "checksum", "malformed")
+           || !lose (self, event, " damaged"))
     {
       Mark *mark = add_note (self, event);
 
@@ -151,10 +198,7 @@ pdus_finish (Builder *self)
     {
       Mark *mark = self->chart->marks->pdata[i];
 
-      if (mark->layer != LAYER_TRANSPORT || mark->fate != FATE_UNKNOWN)
-        continue;
-      const Event *later = *overtaken_slot (self, mark->node, mark->peer);
-      if (later != NULL && later > mark->first)
+      if (mark->layer == LAYER_TRANSPORT && mark->fate == FATE_UNKNOWN && is_overtaken (self, mark))
         mark->fate = FATE_LOST;
     }
 }

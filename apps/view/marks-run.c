@@ -17,6 +17,17 @@ add_exit (Builder *self, const Event *event)
     builder_mark (self, event, LAYER_ALWAYS, STYLE_FAULT, "ended by %s", event_text (event, "by"));
 }
 
+/* A process has an event for each that it waits for, but one note. */
+static void
+add_wait (Builder *self, const Event *event)
+{
+  gpointer *slot = builder_slot (self, "waits %u %s", event->node, event_text (event, "process"));
+
+  if (*slot == NULL)
+    *slot = builder_mark (self, event, LAYER_ALWAYS, STYLE_FAULT, "waits in %s",
+                          event_text (event, "primitive"));
+}
+
 void
 run_add (Builder *self, const Event *event)
 {
@@ -24,9 +35,8 @@ run_add (Builder *self, const Event *event)
     add_exit (self, event);
   else if (IS (event->name, "start") && event->time > 0)
     builder_mark (self, event, LAYER_APP, STYLE_NOTE, "start");
-  else if (IS (event->name, "blocked"))
-    builder_mark (self, event, LAYER_ALWAYS, STYLE_FAULT, "stuck in %s",
-                  event_text (event, "primitive"));
+  else if (IS (event->name, "waits"))
+    add_wait (self, event);
   else if (IS (event->name, "failure"))
     builder_mark (self, event, LAYER_ALWAYS, STYLE_FAULT, "%s: %s", event_text (event, "verdict"),
                   event_text (event, "cause"));

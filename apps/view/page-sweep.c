@@ -2,6 +2,7 @@
 #include "apps/view/page.h"
 #include "cs/sim/error.h"
 
+#define CSV_FORMAT 1
 #define MOST_BYTES ((gsize) 256 * 1024 * 1024)
 #define LONGEST_PREAMBLE 20 /* lines above the header */
 
@@ -123,6 +124,8 @@ put_row (GString *json, const Csv *csv, const GPtrArray *header, const GPtrArray
       if (is_count (column) ? !is_number (cell) : *cell == '\0' && strcmp (column, "verdict") == 0)
         return SIM_REFUSE (error, "%s is \"%s\", which is not a %s", column, cell,
                            is_count (column) ? "plain number" : "verdict");
+      if (strcmp (column, "format") == 0 && g_ascii_strtod (cell, NULL) > CSV_FORMAT)
+        return SIM_REFUSE (error, "format %s needs a newer porel", cell);
       g_string_append (json, i == 0 ? ",\n[" : ",");
       page_put_text (json, cell);
     }

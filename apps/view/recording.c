@@ -109,7 +109,7 @@ survey (Recording *self, Reader *reader, const char *name, const Window *window,
         GError **error)
 {
   static const char *const framing[]
-      = { "begin", "node", "trunk", "blocked", "waits", "failure", "end", NULL };
+      = { "begin", "node", "trunk", "waits", "failure", "end", NULL };
   const Event *event = &reader->event;
 
   for (const char *at = reader->at; read_event (reader); at = reader->at)

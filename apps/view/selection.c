@@ -107,9 +107,11 @@ add_connection (Scope *scope, const Chart *chart, const char *name, GError **err
     {
       const Connection *each = chart->connections->pdata[i / 2];
       char *end = g_strdup_printf ("%s:%u", each->ends[i % 2]->name, each->cnos[i % 2]);
+      g_autofree char *pair
+          = g_strjoin (":", each->ends[i % 2]->name, each->ends[!(i % 2)]->name, NULL);
 
       g_ptr_array_add (others, end);
-      if (strcmp (end, name) != 0)
+      if (strcmp (end, name) != 0 && strcmp (pair, name) != 0)
         continue;
       found = TRUE;
       scope_add_connection (scope, each);
@@ -167,7 +169,7 @@ compare_lanes (gconstpointer a, gconstpointer b, gpointer data)
           = lane->kind == LANE_SWITCH ? 4 * (gint64) middle + 2 : 4 * (gint64) lane->node + side;
     }
   return ranks[0] != ranks[1] ? (int) (ranks[0] - ranks[1])
-                              : (int) lanes[0]->index - (int) lanes[1]->index;
+                              : strcmp (lanes[0]->name, lanes[1]->name);
 }
 
 static void

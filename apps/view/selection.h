@@ -9,7 +9,7 @@ typedef struct
   guint layers; /* LAYER_BITs */
   GStrv nodes;
   GStrv processes;
-  GStrv connections; /* PROCESS:CNO, of either end */
+  GStrv connections; /* PROCESS:CNO of either end, or PROCESS:PROCESS */
 } Filter;
 
 typedef struct

@@ -18,12 +18,19 @@ function diagram(width, height, parts) {
   );
 }
 
+/** @param {TraceEvent} line */
+function lineText({ rate, delay }) {
+  return rate ? `${rounded(rate / 1000)} kbit/s, ${duration(delay)}` : "no simulated rate";
+}
+
 /** @param {TraceEvent} line @param {number[]} a @param {number[]} b @param {boolean} labelled */
 function wireShapes(line, [ax, ay], [bx, by], labelled) {
-  const text = `${rounded(line.rate / 1000)} kbit/s, ${duration(line.delay)}`;
-  const wire = svg("path", { class: `wire ${line.event}`, d: `M${ax} ${ay}L${bx} ${by}` }, [
-    svg("title", {}, [text]),
-  ]);
+  const text = lineText(line);
+  const wire = svg(
+    "path",
+    { class: line.event === "trunk" ? "wire trunk" : "wire", d: `M${ax} ${ay}L${bx} ${by}` },
+    [svg("title", {}, [text])],
+  );
   const at = { class: "small haloed", x: (ax + bx) / 2, y: (ay + by) / 2 - 7 };
   return labelled ? [wire, svg("text", at, [text])] : [wire];
 }
@@ -35,7 +42,7 @@ function wireShapes(line, [ax, ay], [bx, by], labelled) {
  */
 function showTopology(run, onPick) {
   const trunks = run.told("trunk");
-  const homes = grouped(run.told("node"), (node) => node.switch);
+  const homes = grouped(run.told("node"), (node) => node.switch || "default");
   for (const name of trunks.flatMap(({ a, b }) => [a, b])) homes.set(name, homes.get(name) || []);
   const slots = [...homes.values()].reduce((sum, nodes) => sum + Math.max(nodes.length, 1), 0);
   const named = slots <= MOST_NAMED_NODES;
@@ -55,10 +62,14 @@ function showTopology(run, onPick) {
   const switches = new Map();
   /** @type {Element[][]} */
   const [wires, boxes] = [[], []];
+  const kinds = [...grouped([...run.told("node"), ...trunks], lineText)];
+  const [usual] = kinds.sort((a, b) => b[1].length - a[1].length)[0] || [];
+  /** @param {TraceEvent} line */
+  const isLabelled = (line) => slots <= 2 || (named && lineText(line) !== usual);
   let slot = 0;
 
   for (const [name, nodes] of homes) {
-    const inner = homes.size > 1 ? 0.4 : 0;
+    const inner = homes.size > 1 ? 0.5 : 0;
     const [x, y] = onEllipse(
       (slot + Math.max(nodes.length - 1, 0) / 2) / slots,
       inner * rx,
@@ -79,7 +90,7 @@ function showTopology(run, onPick) {
         svg("title", {}, [`node ${node.node}: ${names}`]),
       ]);
       box.addEventListener("click", () => onPick(node.node));
-      wires.push(...wireShapes(node, [x, y], [nx, ny], slots <= 6));
+      wires.push(...wireShapes(node, [x, y], [nx, ny], isLabelled(node)));
       boxes.push(box);
       if (named)
         boxes.push(
@@ -96,20 +107,18 @@ function showTopology(run, onPick) {
         trunk,
         switches.get(trunk.a) || [],
         switches.get(trunk.b) || [],
-        trunks.length <= 6,
+        isLabelled(trunk),
       ),
     );
   }
-  const lines = new Set(
-    [...run.told("node"), ...trunks].map(
-      ({ rate, delay }) => `${rounded(rate / 1000)} kbit/s, ${duration(delay)}`,
-    ),
-  );
+  const hints = [
+    slots > 2 ? `${kinds.length > 1 ? "Unmarked lines have" : "Every line has"} ${usual}.` : "",
+    crashed.size > 0 ? "Red nodes crashed." : "",
+    "Click a node to see only its part of the chart.",
+  ];
   byId("topology").replaceChildren(
     diagram(2 * rx + 170, 2 * ry + 76, [...wires, ...boxes]),
-    hint(
-      `${slots > 6 && lines.size === 1 ? `Every line: ${[...lines]}. ` : ""}${crashed.size > 0 ? "Red nodes crashed. " : ""}Click a node to see only its part of the chart.`,
-    ),
+    hint(hints.join(" ")),
   );
 }
 
@@ -143,7 +152,7 @@ function cycleMembers(waits) {
 }
 
 /**
- * Bends to its left, so that two who wait for each other have two arrows.
+ * In a cycle it bends to its left, so that two who wait for each other have two arrows.
  * @param {number[]} a
  * @param {number[]} b
  * @param {string} label
@@ -151,9 +160,10 @@ function cycleMembers(waits) {
  */
 function waitShapes([ax, ay], [bx, by], label, inCycle) {
   const length = Math.hypot(bx - ax, by - ay) || 1;
+  const bend = inCycle ? 56 : 0;
   const [cx, cy] = [
-    (ax + bx) / 2 + (56 * (by - ay)) / length,
-    (ay + by) / 2 - (56 * (bx - ax)) / length,
+    (ax + bx) / 2 + (bend * (by - ay)) / length,
+    (ay + by) / 2 - (bend * (bx - ax)) / length,
   ];
   // Where the curve is clear of the box that it points at.
   const clear = Math.min(24 / Math.abs(cy - by), 62 / Math.abs(cx - bx), 0.8) || 0;
@@ -175,9 +185,8 @@ function waitShapes([ax, ay], [bx, by], label, inCycle) {
 
 /** @param {Run} run */
 function showWaits(run) {
-  const events = run.told("waits").length > 0 ? run.told("waits") : run.told("blocked");
   /** @type {Wait[]} */
-  const waits = events.map((event) => ({
+  const waits = run.told("waits").map((event) => ({
     from: `${event.process} on node ${event.node}`,
     to: event.on === undefined ? undefined : `${event.on} on node ${event.on_node}`,
     primitive: event.primitive,
@@ -205,17 +214,18 @@ function showWaits(run) {
       ...shown.map((who) => {
         const [x, y] = at(who);
         const name = shortened(who.replace(/ on node \d+$/, ""), 14);
+        const node = who.slice(who.lastIndexOf("node "));
         return svg("g", { class: "box" }, [
           ...boxShape(x, y, Math.max(boxWidth(name) + 8, 90), 30, 5, name),
+          svg("text", { class: "small haloed", x, y: y + (y < -1 ? -21 : 29) }, [node]),
           svg("title", {}, [who]),
         ]);
       }),
     ]),
   );
-  const sentences = drawn
-    .slice(0, 2 * MOST_WAITERS)
-    .map(({ from, to, primitive }) => `${from} waits in ${primitive}${to ? ` for ${to}` : ""}`);
-  if (waits.length > sentences.length)
-    sentences.push(`and ${waits.length - sentences.length} more`);
-  byId("waits-list").append(...sentences.map((text) => html("li", {}, [text])));
+  if (all.size > shown.length) {
+    byId("waits-graph").append(
+      hint(`${shown.length} of ${all.size} processes, those in cycles first.`),
+    );
+  }
 }

@@ -67,7 +67,10 @@ class Layout {
       const width = 6.6 * Math.min(mark.label.length, LONGEST_NOTE) + 12;
       if (mark.to) {
         const gap = from + (this.columns[mark.to.index] > from ? 1 : 0);
-        gaps[gap] = Math.max(gaps[gap], width + (mark.layer <= SESSION ? 12 : 80));
+        gaps[gap] = Math.max(
+          gaps[gap],
+          mark.layer > STATE ? 250 : width + (mark.layer <= SESSION ? 12 : 80),
+        );
       } else {
         boxes[from] = Math.max(boxes[from], width);
       }

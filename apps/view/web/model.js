@@ -53,6 +53,15 @@ function unpack(flat, width, make) {
   );
 }
 
+/**
+ * A number that the library handed out tells a reader nothing.
+ * @param {Lane} lane
+ * @param {number} cno
+ */
+function endTitle(lane, cno) {
+  return cno > 0 && cno < 2 ** 31 ? `${lane.name}:${cno}` : lane.name;
+}
+
 class Run {
   /** @param {any} data */
   constructor(data) {
@@ -79,7 +88,7 @@ class Run {
     /** @type {Connection[]} */
     this.connections = unpack(data.connections, 4, ([a, aCno, b, bCno], index) => {
       const ends = [this.lanes[a], this.lanes[b]];
-      const title = `${ends[0].name}:${aCno} ↔ ${ends[1].name}:${bCno}`;
+      const title = [endTitle(ends[0], aCno), endTitle(ends[1], bCno)].sort().join(" ↔ ");
       return { index, ends, cnos: [aCno, bCno], title };
     });
     /** @type {Item[]} */

@@ -343,11 +343,12 @@ class Page {
       byId("sequence").scrollIntoView();
     });
     this.makeControls();
-    this.setZoom(innerWidth < 600 ? 0.75 : 1);
     this.refilter();
+    this.setZoom(this.view.layout.width > this.view.width + 1 ? 0.75 : 1);
     this.listen();
     this.followLink(location.hash);
   }
 }
 
-new Page(new Run(readData())).open();
+const page = new Page(new Run(readData()));
+page.open();

@@ -82,7 +82,7 @@ function arrangeLanes(marks) {
   /** @param {Lane} lane */
   const rank = ({ kind, node }) =>
     kind === "switch" ? 4 * middle + 2 : 4 * node + (kind === "node" ? 0 : node <= middle ? -1 : 1);
-  const lanes = [...used].sort((a, b) => rank(a) - rank(b) || a.index - b.index);
+  const lanes = [...used].sort((a, b) => rank(a) - rank(b) || (a.name < b.name ? -1 : 1));
   if (nodes.length === 1 && lanes[0] === nodes[0]) {
     lanes.shift();
     lanes.splice((lanes.length + 1) >> 1, 0, nodes[0]);

@@ -42,8 +42,13 @@ function arrowShape(look, [x, y, toX, toY], labelled, crossed = false) {
     parts.push(svg("path", { class: "cross", d: `M${way * length - 6} -6l12 12m0 -12l-12 12` }));
   }
   if (labelled) {
-    const along = look.layer <= SESSION || crossed ? 190 : boxWidth(look.label) / 2 + 34;
-    const at = { x: way * Math.min(length / 2, along), y: -5 };
+    // A PDU, its packet and its frame leave together, so their labels stand one after another.
+    const inner = look.layer > STATE ? 64 * (look.layer - STATE) : 0;
+    const along =
+      look.layer <= SESSION || (crossed && inner === 0)
+        ? Math.min(length / 2, 190)
+        : Math.min(boxWidth(look.label) / 2 + 26 + inner, (inner ? 0.8 : 0.5) * length);
+    const at = { x: way * along, y: -5 };
     parts.unshift(svg("path", { class: "reach", d: shaft }));
     parts.push(svg("text", { class: "halo", ...at }, [look.label]), svg("text", at, [look.label]));
   }

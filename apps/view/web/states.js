@@ -1,7 +1,7 @@
 // Each connection's states over time: a bar for each end, and a thin one for a peer's request.
 "use strict";
 
-const MOST_STATE_ROWS = 40;
+const MOST_STATE_ROWS = 24;
 /** @type {Record<string, string>} */
 const STATE_COLOURS = {
   crq: "#b7791f",
@@ -70,7 +70,7 @@ function stateRows(run, connections) {
           mark: undefined,
         });
       }
-      return { title: `${lane.name}:${connection.cnos[end]}`, spans };
+      return { title: endTitle(lane, connection.cnos[end]), spans };
     }),
   );
 }

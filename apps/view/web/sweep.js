@@ -21,15 +21,12 @@ function hasPassed(row) {
 
 /**
  * @param {(row: Row) => number} figure
- * @returns {Measure["of"]} its median over the runs that passed
+ * @returns {Measure["of"]} its mean over the runs that passed
  */
-function medianOf(figure) {
+function meanOf(figure) {
   return (rows) => {
-    const figures = Float64Array.from(rows.filter(hasPassed), figure)
-      .filter(Number.isFinite)
-      .sort();
-    const count = figures.length;
-    return count > 0 ? (figures[(count - 1) >> 1] + figures[count >> 1]) / 2 : undefined;
+    const figures = rows.filter(hasPassed).map(figure).filter(Number.isFinite);
+    return figures.length > 0 ? figures.reduce((a, b) => a + b) / figures.length : undefined;
   };
 }
 
@@ -39,19 +36,19 @@ const MEASURES = [
     title: "Goodput",
     unit: "kbit/s",
     needs: ["bytes", "simulated_s"],
-    of: medianOf((row) => (+row.bytes * 0.008) / +row.simulated_s),
+    of: meanOf((row) => (+row.bytes * 0.008) / +row.simulated_s),
   },
   {
     title: "Simulated time",
     unit: "s",
     needs: ["simulated_s"],
-    of: medianOf((row) => +row.simulated_s),
+    of: meanOf((row) => +row.simulated_s),
   },
   {
     title: "Resent",
     unit: "% of PDUs",
     needs: ["pdus_resent", "pdus_sent"],
-    of: medianOf((row) => (100 * +row.pdus_resent) / +row.pdus_sent),
+    of: meanOf((row) => (100 * +row.pdus_resent) / +row.pdus_sent),
   },
   {
     title: "Passed",
@@ -226,4 +223,5 @@ class Sweep {
   }
 }
 
-new Sweep(readData()).open();
+const sweep = new Sweep(readData());
+sweep.open();

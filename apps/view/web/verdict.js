@@ -41,7 +41,7 @@ function showVerdict(run) {
       headline,
       ...(failure && failure.detail ? [html("pre", {}, [failure.detail])] : []),
       countsLine([
-        [duration(simulated), "simulated"],
+        [duration(simulated), begin && begin.live ? "live" : "simulated"],
         [messages, "messages"],
         [sent, "PDUs sent"],
         [dropped, "dropped"],
@@ -51,7 +51,7 @@ function showVerdict(run) {
       run.command
         ? commandLine(run.command)
         : hint(
-            begin
+            begin && !begin.live
               ? `The command that wrote this trace repeats the run, with --seed ${begin.seed}.`
               : "",
           ),
