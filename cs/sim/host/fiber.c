@@ -68,7 +68,8 @@ begin (void)
   home.starting->entry ();
 }
 
-static void
+/* Its frame is abandoned, and AddressSanitizer would leave marks there for later calls to hit. */
+__attribute__ ((no_sanitize_address)) static void
 start (Fiber *self)
 {
   static guint colour;
