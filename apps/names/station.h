@@ -197,5 +197,5 @@ RpcServeFunc serve_adinome, serve_retnome, serve_mudnome, serve_mudende, serve_v
 /* ports.c */
 
 GTree *ports_new (void);
-void ports_hang_up (guint session, gpointer station);
+void ports_hang_up (guint session, gpointer data);
 RpcServeFunc serve_conexao, serve_free, serve_find_port, serve_give_port, serve_port;
