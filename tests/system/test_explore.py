@@ -46,7 +46,8 @@ def test_every_combination_is_run_once(tmp_path):
     assert levels(output)[2][0] == pairs
     assert len(groups(output)) == len(items(output, "after")) == 2 and not items(output, "and")
     assert_commands_reproduce(output, tmp_path)
-    assert quarry.hunt("explore --depth 2 -j3", *FIBER, status=1).stdout == output
+    for jobs in effort([], [3], [2, 3, 9]):
+        assert quarry.hunt(f"explore --depth 2 -j{jobs}", *FIBER, status=1).stdout == output
 
 
 def test_crashes_find_what_losses_cannot(tmp_path):

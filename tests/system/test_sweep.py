@@ -58,7 +58,7 @@ def test_a_row_is_what_the_single_run_gives(impatient, tmp_path):
     assert_commands_reproduce(output, tmp_path)
 
 
-@pytest.mark.parametrize("host", ["process", "fiber"])
+@pytest.mark.parametrize("host", effort(["fiber"], *[["process", "fiber"]] * 2))
 def test_results_depend_neither_on_jobs_nor_on_shards(impatient, tmp_path, host):
     def sweep(flags, name):
         output = impatient.hunt(f"{GRID} {flags} --csv {name}", "--host", host, status=None).stdout
@@ -151,9 +151,10 @@ def test_check_output_passes_the_output_on(tmp_path):
 
 
 def test_a_run_that_never_ends_is_cut(tmp_path):
-    output = Quarry(tmp_path, "endless").hunt("sweep --seed 5", *FIBER, status=1).stdout
+    limit = effort(["--max-steps", "1000"], [], [])
+    output = Quarry(tmp_path, "endless").hunt("sweep --seed 5", *FIBER, *limit, status=1).stdout
     assert groups(output) == [(1, "time-limit", "the run does not end")]
-    assert items(output, "reproduce")[0].endswith("--seed 5 --max-steps 1000000")
+    assert limit or items(output, "reproduce")[0].endswith("--seed 5 --max-steps 1000000")
     assert_commands_reproduce(output, tmp_path)
 
 
