@@ -32,3 +32,9 @@ libexec_porel_porel_live_LDADD = $(LIVE_LIBS)
 
 libexec_porel_porel_cat_SOURCES = cs/live/cat.c
 libexec_porel_porel_cat_LDADD = cs/sim/libsim.a $(CLIENT_LIBS)
+
+check_PROGRAMS += tests/unit/test-xot tests/bench/stream
+tests_unit_test_xot_SOURCES = tests/unit/test-xot.c
+tests_unit_test_xot_LDADD = cs/live/liblive.a $(UNIT_LIBS)
+tests_bench_stream_SOURCES = tests/bench/stream.c
+tests_bench_stream_LDADD = $(CLIENT_LIBS)

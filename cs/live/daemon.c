@@ -188,20 +188,16 @@ turn (gpointer data)
 }
 
 static void
-quit (gpointer data)
-{
-  g_main_loop_quit (((Daemon *) data)->main_loop);
-}
-
-static void
-begin_draining (gpointer data)
+on_drain (gpointer data)
 {
   Daemon *self = data;
 
-  self->stopping = TRUE;
   guests_dismiss (self->guests);
-  self->drain.func = quit;
-  loop_set_after (self->loop, &self->drain, self->config.scenario->live.drain);
+  if (self->stopping || self->signals > 1)
+    g_main_loop_quit (self->main_loop);
+  else
+    loop_set_after (self->loop, &self->drain, self->config.scenario->live.drain);
+  self->stopping = TRUE;
 }
 
 /* The first signal begins the drain, and a second one ends it. */
@@ -210,6 +206,7 @@ on_signal (gpointer data)
 {
   Daemon *self = data;
 
+  self->signals++;
   loop_set (self->loop, &self->drain, 0);
   return G_SOURCE_CONTINUE;
 }
@@ -248,7 +245,7 @@ daemon_new (const DaemonConfig *config)
   self->quota.limit = scenario->live.max_spool;
   self->counts.kind = CONTROL_COUNTS;
   self->timer = (Timer){ .func = on_timer };
-  self->drain = (Timer){ .func = begin_draining, .data = self };
+  self->drain = (Timer){ .func = on_drain, .data = self };
   self->control = (Watch){ .func = on_control, .data = self, .fd = config->control };
   if (daemon_is_launched (self))
     loop_watch (self->loop, &self->control, G_IO_IN);
@@ -302,17 +299,17 @@ gboolean
 daemon_run (const DaemonConfig *config)
 {
   Daemon *self = daemon_new (config);
-  const guint signals[] = { g_unix_signal_add (SIGTERM, on_signal, self),
-                            g_unix_signal_add (SIGINT, on_signal, self) };
 
+  /* They stay, so that a late signal cannot cut the records short. */
+  g_unix_signal_add (SIGTERM, on_signal, self);
+  g_unix_signal_add (SIGINT, on_signal, self);
+  turn (self);
   if (!daemon_is_launched (self))
     announce (self);
   g_main_loop_run (self->main_loop);
 
   const gboolean drained = !self->stopping || !session_is_draining (self->session);
   send_counts (self);
-  for (gsize i = 0; i < G_N_ELEMENTS (signals); i++)
-    g_source_remove (signals[i]);
   daemon_free (self);
   return drained;
 }

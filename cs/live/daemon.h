@@ -51,6 +51,7 @@ typedef struct
   Timer timer; /* of the session and the packet layer */
   Timer drain;
   Watch control;
+  guint signals;
   gboolean stopping;
   gboolean settling;
   gsize unweighed; /* bytes read since memory was last measured */

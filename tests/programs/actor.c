@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define MAX_WORDS 8
@@ -93,6 +94,7 @@ VERB (reject) { TELL (cs_reject (&step->event)); }
 VERB (transmitf) { TELL (cs_transmitf (cno (step), step->words[2], patience (step, 3))); }
 VERB (awaitf) { TELL (cs_awaitf (cno (step), step->words[2], patience (step, 3))); }
 VERB (sleep) { cs_sleep (CS_MSEC (number (step, 1))); }
+VERB (inject) { TELL (cs_inject (step->words[1])); }
 VERB (log) { cs_log ("%s", step->words[1]); }
 VERB (print) { SAY ("%s", step->words[1]); }
 VERB (random) { SAY ("%" PRIu64, cs_random ()); }
@@ -105,6 +107,16 @@ VERB (assert) { assert (number (step, 1)); }
 VERB (insist) { CS_ASSERT (number (step, 1)); }
 VERB (note) { cs_note (step->words[1], step->words[2]); }
 VERB (deaf) { signal (SIGTERM, SIG_IGN); }
+
+/* Waits outside CS, until a test writes a line. */
+VERB (hold) { getchar (); }
+
+VERB (fork)
+{
+  if (fork () == 0)
+    exit (0);
+  wait (NULL);
+}
 
 VERB (connect)
 {
@@ -294,7 +306,7 @@ static const struct
   ROW (connect), ROW (transmit), ROW (bulk),       ROW (await),  ROW (awaitl), ROW (poll),
   ROW (event),   ROW (informc),  ROW (informn),    ROW (spawn),  ROW (pname),  ROW (visit),
   ROW (null),    ROW (spin),     ROW (tick),       ROW (origin), ROW (atexit), ROW (descend),
-  ROW (insist),  ROW (note),
+  ROW (insist),  ROW (note),     ROW (hold),       ROW (fork),   ROW (inject),
 };
 
 int
