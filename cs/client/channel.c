@@ -4,6 +4,7 @@
 #include "cs/client/futex.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -159,6 +160,8 @@ socket_read (Client *self, uint8_t *bytes, size_t size)
     {
       if (self->read_at == self->inbox_end)
         {
+          /* A blocked recv is also woken, in vain, whenever the node takes what we sent. */
+          poll (&(struct pollfd){ .fd = self->socket, .events = POLLIN }, 1, -1);
           const ssize_t got = recv (self->socket, self->inbox, INBOX_SIZE, 0);
           if (got < 0 && errno == EINTR)
             continue;
