@@ -49,8 +49,10 @@ struct Network
   GQueue known;
   GQueue due;      /* Calls to write or to close */
   GArray *notices; /* for the session, which cannot hear them in the middle of a call */
-  int offering;    /* the peer of the NSDURQ in hand, or -1 */
-  gboolean left;   /* that NSDU */
+  guint window;
+  guint unconfirmed; /* no more NSDUs than these lack their P(R) */
+  int offering;      /* the peer of the NSDURQ in hand, or -1 */
+  gboolean left;     /* that NSDU */
 };
 
 /* network.c */

@@ -9,8 +9,8 @@
 /* What a daemon may need to get the processor.  Too little only costs a resyn query. */
 #define TURN_TIME (2 * MILLISECOND)
 #define UNKNOWN_TRIP (20 * MILLISECOND)
-/* With a window this wide, a P(R) can wait for a PDU to carry it. */
-#define WIDE_WINDOW 16
+/* A P(R) waits so long for a PDU to carry it, but not for more than a quarter of the window. */
+#define ACK_DELAY (20 * MILLISECOND)
 
 typedef struct
 {
@@ -21,7 +21,10 @@ typedef struct
 static void
 on_nsduin (gpointer data, guint16 peer, const guint8 *nsdu, gsize size, guint64 tag G_GNUC_UNUSED)
 {
-  arrivals_take (((Network *) data)->daemon->arrivals, peer, nsdu, size);
+  Network *self = data;
+
+  self->unconfirmed++;
+  arrivals_take (self->daemon->arrivals, peer, nsdu, size);
 }
 
 static void
@@ -52,7 +55,7 @@ network_new (Daemon *daemon)
                                 .modulo = line->modulo,
                                 .packet_size = line->packet_size,
                                 .packet_window = line->packet_window,
-                                .ack_delay = line->packet_window >= WIDE_WINDOW ? MILLISECOND : 0 };
+                                .ack_delay = ACK_DELAY };
   Network *self = g_new0 (Network, 1);
 
   self->daemon = daemon;
@@ -61,6 +64,7 @@ network_new (Daemon *daemon)
   self->channels = g_hash_table_new (NULL, NULL);
   self->notices = g_array_new (FALSE, FALSE, sizeof (Notice));
   self->offering = -1;
+  self->window = line->packet_window;
   door_open (&self->door, daemon, daemon->config.tcp, call_answer, self);
   return self;
 }
@@ -206,8 +210,11 @@ network_flush (Network *self)
 {
   const SimTime now = daemon_now (self->daemon);
 
-  if (x25_dte_deadline (self->dte) <= now)
-    x25_dte_expire (self->dte, now);
+  if (x25_dte_deadline (self->dte) <= now || self->unconfirmed > self->window / 4)
+    {
+      self->unconfirmed = 0;
+      x25_dte_expire (self->dte, now + ACK_DELAY);
+    }
   for (network_pump (self); !g_queue_is_empty (&self->due); network_pump (self))
     call_attend (g_queue_peek_head (&self->due));
 
