@@ -40,18 +40,10 @@ pdus_start (Faults *self, Rule *rule)
 }
 
 static gboolean
-parts (const Rule *rule, guint16 from, guint16 to)
-{
-  const gboolean sender_inside = rule_lists (rule, from);
-
-  return sender_inside != rule_lists (rule, to) && (sender_inside || !rule->value[RULE_ONEWAY]);
-}
-
-static gboolean
 is_partitioned (const Faults *self, guint16 from, guint16 to)
 {
   for (guint i = 0; i < self->partitions->len; i++)
-    if (parts (self->partitions->pdata[i], from, to))
+    if (rule_parts (self->partitions->pdata[i], from, to))
       return TRUE;
   return FALSE;
 }

@@ -152,6 +152,14 @@ rule_is_open (const Rule *self, SimTime now)
   return now >= self->value[RULE_AFTER] && now < self->value[RULE_UNTIL];
 }
 
+gboolean
+rule_parts (const Rule *self, guint16 from, guint16 to)
+{
+  const gboolean sender_inside = rule_lists (self, from);
+
+  return sender_inside != rule_lists (self, to) && (sender_inside || !self->value[RULE_ONEWAY]);
+}
+
 WireOp
 rule_primitive (const Rule *self)
 {

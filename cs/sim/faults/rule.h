@@ -92,6 +92,8 @@ const char *rule_verb_name (RuleVerb verb);
 gboolean rule_has (const Rule *self, RuleKey key);
 void rule_set (Rule *self, RuleKey key, gint64 value);
 gboolean rule_lists (const Rule *self, guint16 node);
+/* Whether a partition, while in force, drops what @from sends to @to. */
+gboolean rule_parts (const Rule *self, guint16 from, guint16 to);
 /* What on= names. */
 WireOp rule_primitive (const Rule *self);
 /* What trunk= names, in either order, or NULL. */
