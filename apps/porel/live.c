@@ -71,9 +71,9 @@ complete_scenario (Job *job, GError **error)
 {
   config_suit_tcp (job->keys);
   g_autoptr (Scenario) scenario = job_scenario (job, error);
-  g_autoptr (GPtrArray) rules
-      = scenario != NULL ? config_parse_rules (scenario, job->filed->rules, job->faults, error)
-                         : NULL;
+  g_autoptr (GPtrArray) rules = scenario != NULL ? config_parse_rules (scenario, job->filed->rules,
+                                                                       job->faults, TRUE, error)
+                                                 : NULL;
 
   if (rules == NULL)
     return FALSE;

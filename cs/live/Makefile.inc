@@ -26,7 +26,7 @@ libexec_porel_porel_node_SOURCES = cs/live/node-main.c \
 libexec_porel_porel_node_LDADD = $(LIVE_LIBS)
 
 libexec_porel_porel_live_SOURCES = cs/live/live-main.c \
-	cs/live/launcher.c cs/live/launcher.h cs/live/program.c cs/live/site.c \
+	cs/live/launcher.c cs/live/launcher.h cs/live/mishaps.c cs/live/program.c cs/live/site.c \
 	cs/live/merge.c cs/live/merge.h
 libexec_porel_porel_live_LDADD = $(LIVE_LIBS)
 

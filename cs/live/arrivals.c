@@ -1,5 +1,6 @@
 #include "cs/live/arrivals.h"
 
+#include "cs/live/config.h"
 #include "cs/sim/faults/filter.h"
 
 /* A PDU that would be delayed beyond so many bytes is dropped. */
@@ -10,6 +11,8 @@ struct Arrivals
   Daemon *daemon;
   Filter *filter; /* NULL without rules */
   guint16 from;   /* of the NSDU in hand */
+  GPtrArray *partitions;
+  GHashTable *twins; /* for rule_settle */
   GQueue delayed;
   gsize delayed_bytes;
 };
@@ -24,26 +27,47 @@ typedef struct
   guint8 bytes[];
 } Delayed;
 
+static void
+add_rule (Arrivals *self, Rule *rule, guint serial, SimTime origin)
+{
+  const DaemonConfig *config = &self->daemon->config;
+  /* All nodes must draw the same partition, but must not lose the same ones of their arrivals. */
+  const guint64 own = rule_is_for_pdus (rule) ? (guint64) config->number << 32 : 0;
+
+  if (!config_rule_is_for_arrivals (rule))
+    return;
+  if (self->filter == NULL)
+    self->filter = filter_new ();
+  rule->serial = serial;
+  rule_settle (rule, config->scenario->seed ^ own, self->twins, origin);
+  if (rule_is_for_pdus (rule))
+    filter_add (self->filter, rule);
+  else
+    g_ptr_array_add (self->partitions, rule);
+}
+
 Arrivals *
 arrivals_new (Daemon *daemon)
 {
-  const DaemonConfig *config = &daemon->config;
-  g_autoptr (GHashTable) twins = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   Arrivals *self = g_new0 (Arrivals, 1);
 
   self->daemon = daemon;
-  if (config->rules->len > 0)
-    self->filter = filter_new ();
-  for (guint i = 0; i < config->rules->len; i++)
-    {
-      Rule *rule = config->rules->pdata[i];
-
-      rule->serial = i;
-      /* With one seed, every node would lose the same ones of its arrivals. */
-      rule_settle (rule, config->scenario->seed ^ (guint64) config->number << 32, twins, 0);
-      filter_add (self->filter, rule);
-    }
+  self->partitions = g_ptr_array_new ();
+  self->twins = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  for (guint i = 0; i < daemon->config.rules->len; i++)
+    add_rule (self, daemon->config.rules->pdata[i], i, 0);
   return self;
+}
+
+void
+arrivals_inject (Arrivals *self, const char *text, SimTime origin)
+{
+  GPtrArray *rules = self->daemon->config.rules;
+  Rule *rule = rule_parse (text, NULL);
+
+  rule->injected = TRUE;
+  add_rule (self, rule, rules->len, origin);
+  g_ptr_array_add (rules, rule);
 }
 
 static void
@@ -63,6 +87,8 @@ arrivals_free (Arrivals *self)
   while (!g_queue_is_empty (&self->delayed))
     delayed_free (g_queue_peek_head (&self->delayed));
   g_clear_pointer (&self->filter, filter_free);
+  g_ptr_array_unref (self->partitions);
+  g_hash_table_unref (self->twins);
   g_free (self);
 }
 
@@ -101,19 +127,30 @@ deliver (gpointer data, const guint8 *bytes, gsize size, SimTime delay)
     }
 }
 
-static void
-report (Arrivals *self, const FilterPdu *pdu, const FilterHit *hit)
+static gboolean
+is_partitioned (const Arrivals *self, const FilterPdu *pdu)
 {
-  const RuleVerb verb = hit->rule->verb;
-  const char *amount = verb == RULE_DROP ? NULL : verb == RULE_CORRUPT ? "bit" : "by";
+  for (guint i = 0; i < self->partitions->len; i++)
+    {
+      const Rule *rule = self->partitions->pdata[i];
+      const SimTime age = daemon_now (self->daemon) - rule->value[RULE_AT];
 
+      if (age >= 0 && age < rule->value[RULE_FOR] && rule_parts (rule, pdu->from, pdu->to))
+        return TRUE;
+    }
+  return FALSE;
+}
+
+static void
+report (Arrivals *self, const FilterPdu *pdu, RuleVerb verb, FeedField more)
+{
   self->daemon->counts.numbers[COUNT_DROPPED] += verb == RULE_DROP;
   feed_sim (self->daemon->feed, daemon_now (self->daemon),
             &(FeedEvent){ FEED_FAULT, rule_verb_name (verb), pdu->to, NULL,
                           (FeedField[]){ { "pdu", pdu_kind_name (pdu->kind), 0 },
                                          { "peer", NULL, pdu->from },
                                          { "seq", NULL, (gint64) pdu->seq },
-                                         { amount, NULL, hit->amount },
+                                         more,
                                          { 0 } } });
 }
 
@@ -130,8 +167,19 @@ arrivals_take (Arrivals *self, guint16 from, const guint8 *nsdu, gsize size)
     }
   filter_judge (self->filter, daemon_now (self->daemon), from, self->daemon->config.number, nsdu,
                 size, &verdict);
-  const guint hits = filter_verdict_drops (&verdict) ? 1 : verdict.n_hits;
-  for (guint i = 0; i < hits; i++)
-    report (self, &verdict.pdu, &verdict.hits[i]);
+  if (is_partitioned (self, &verdict.pdu))
+    {
+      report (self, &verdict.pdu, RULE_DROP, (FeedField){ "cause", "partition", 0 });
+      return;
+    }
+  if (filter_verdict_drops (&verdict))
+    {
+      report (self, &verdict.pdu, RULE_DROP, (FeedField){ 0 });
+      return;
+    }
+  for (const FilterHit *hit = verdict.hits; hit != NULL && hit < verdict.hits + verdict.n_hits;
+       hit++)
+    report (self, &verdict.pdu, hit->rule->verb,
+            (FeedField){ hit->rule->verb == RULE_CORRUPT ? "bit" : "by", NULL, hit->amount });
   filter_verdict_apply (&verdict, nsdu, size, deliver, self);
 }

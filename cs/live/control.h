@@ -1,5 +1,5 @@
 /* What a daemon and its launcher say to each other, over a socket that nobody else has.  The
- * launcher never waits for a daemon, so a daemon can wait for the launcher. */
+ * launcher waits only for a daemon that it has stopped, so a daemon can wait for the launcher. */
 #pragma once
 
 #include <glib.h>
@@ -19,6 +19,7 @@ typedef enum
 {
   CONTROL_LOCATE,  /* node -> its port, or 0 */
   CONTROL_SPAWN,   /* node; the parent's name, the child's, its arguments -> CsStatus, errno */
+  CONTROL_INJECT,  /* the rule -> CsStatus */
   CONTROL_BEGAN,   /* the name it was started with, its PNAME */
   CONTROL_ENDED,   /* its PNAME */
   CONTROL_FAILED,  /* cause, detail: of a CS_ASSERT */
@@ -26,6 +27,7 @@ typedef enum
   CONTROL_COUNTS,  /* by ControlCount; its last message */
   /* From the launcher, which stops a daemon by shutting its own half down. */
   CONTROL_ANSWER,
+  CONTROL_RULE, /* when it was injected; the rule */
   CONTROL_SETTLE
 } ControlKind;
 

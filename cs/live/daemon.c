@@ -49,6 +49,8 @@ hear (Daemon *self, Control *message)
       g_main_loop_quit (self->main_loop);
       return FALSE;
     }
+  if (message->kind == CONTROL_RULE)
+    arrivals_inject (self->arrivals, message->words[0], message->numbers[0]);
   control_clear (message);
   self->settling |= message->kind == CONTROL_SETTLE;
   return message->kind == CONTROL_ANSWER;
@@ -73,7 +75,7 @@ on_control (gpointer data)
   Control message;
 
   /* A question earlier in this batch may have taken the message. */
-  if (control_is_ready (self->config.control))
+  while (g_main_loop_is_running (self->main_loop) && control_is_ready (self->config.control))
     hear (self, &message);
 }
 

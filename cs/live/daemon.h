@@ -21,6 +21,7 @@ typedef struct
   const Scenario *scenario;
   guint16 number;
   gint64 origin;         /* the monotonic time at which its clock reads 0 */
+  guint life;            /* how often its launcher has started the node before */
   int control;           /* to its launcher, or -1 */
   GHashTable *addresses; /* as in sockets.h; a launcher adds to them on request */
   GSocket *tcp;
@@ -28,8 +29,8 @@ typedef struct
   const char *socket_path; /* NULL under a launcher */
   const char *directory;   /* for cs_node_dir */
   Epochs *epochs;
-  GPtrArray *rules;
-  FILE *trace; /* these two may be NULL */
+  GPtrArray *rules; /* cs_inject adds to them */
+  FILE *trace;      /* these two may be NULL */
   FILE *pcap;
 } DaemonConfig;
 

@@ -7,6 +7,7 @@
 #define CLOCK_ZERO 1735689600
 /* Giving up on a peer takes an epoch; so many share a write. */
 #define RESERVE 64
+#define EPOCHS_IN_A_LIFE 65536
 #define LAST_EPOCH (G_MAXUINT32 - RESERVE)
 
 struct Epochs
@@ -55,13 +56,20 @@ epochs_open (const char *path, GError **error)
   const gint64 clock = g_get_real_time () / G_USEC_PER_SEC - CLOCK_ZERO;
 
   self->path = g_strdup (path);
-  if (path == NULL)
-    return g_steal_pointer (&self);
   if (!load (self, error))
     return NULL;
   if (clock > self->last && clock < LAST_EPOCH)
     self->last = clock;
   return save (self, self->last + 1, error) ? g_steal_pointer (&self) : NULL;
+}
+
+Epochs *
+epochs_new (guint life)
+{
+  Epochs *self = g_new0 (Epochs, 1);
+
+  self->last = life * EPOCHS_IN_A_LIFE;
+  return self;
 }
 
 void

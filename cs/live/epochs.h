@@ -5,8 +5,10 @@
 
 typedef struct Epochs Epochs;
 
-/* Has the first number on the disk before it returns.  A node that never restarts has no @path. */
+/* Has the first number on the disk before it returns. */
 Epochs *epochs_open (const char *path, GError **error);
+/* Without a file, for a node whose launcher counts its lives. */
+Epochs *epochs_new (guint life);
 void epochs_free (Epochs *self);
 
 /* Gives a number even if it sets @error because the file cannot be written. */

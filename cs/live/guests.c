@@ -173,10 +173,15 @@ spawn (gpointer data, guint16 node, const char *pname, char *const argv[])
 static CsStatus
 inject (gpointer data, const char *rule)
 {
-  const Guest *self = data;
-  g_autofree char *shown = g_strescape (rule, NULL);
+  Daemon *daemon = ((const Guest *) data)->guests->daemon;
+  Control answer;
 
-  daemon_say (self->guests->daemon, "cs_inject (\"%.200s\") needs the simulator", shown);
+  if (!daemon_is_launched (daemon))
+    daemon_say (daemon, "cs_inject needs the simulator or --live");
+  else if (daemon_ask (daemon,
+                       &(Control){ CONTROL_INJECT, .words = (char *[]){ (char *) rule, NULL } },
+                       &answer))
+    return (CsStatus) answer.numbers[0];
   return CS_INVALID;
 }
 
@@ -200,8 +205,8 @@ greet (gpointer data, const char *pname)
   tell_feed (self, "attach", NULL);
   if (!daemon_is_launched (daemon))
     return (guint64) g_random_int () << 32 | g_random_int ();
-  return launch_seed (self->guests->lives, daemon->config.scenario->seed, daemon->config.number,
-                      pname);
+  return launch_seed (self->guests->lives, daemon->config.scenario->seed + daemon->config.life,
+                      daemon->config.number, pname);
 }
 
 /* The socket. */

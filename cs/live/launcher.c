@@ -1,19 +1,12 @@
 /* A live run's phases. */
 #include "cs/live/launcher.h"
 
-#include "cs/live/control.h"
-
 #include <errno.h>
 #include <glib-unix.h>
 #include <sys/socket.h>
 
 /* After a failure the others may see its effects, but need not come to an end. */
 #define GRACE (2 * G_TIME_SPAN_SECOND)
-
-#define FOR_EACH_SITE(site, launcher)                                                              \
-  GHashTableIter G_PASTE (iter, __LINE__);                                                         \
-  g_hash_table_iter_init (&G_PASTE (iter, __LINE__), (launcher)->sites);                           \
-  while (g_hash_table_iter_next (&G_PASTE (iter, __LINE__), NULL, (gpointer *) &(site)))
 
 typedef struct
 {
@@ -85,10 +78,10 @@ stop (Launcher *self)
   self->phase = LAUNCHER_STOPPING;
   loop_set (self->loop, &self->limit, SIM_NEVER);
   FOR_EACH_SITE (site, self)
-    programs_signal (site, SIGSTOP);
+    programs_doom (site);
   FOR_EACH_SITE (site, self)
     {
-      programs_signal (site, SIGKILL);
+      programs_kill (site);
       shutdown (site->control.fd, SHUT_WR);
     }
 }
@@ -149,10 +142,21 @@ on_interrupt (gpointer data)
 
   self->interruption = interrupt->number;
   launcher_fail (self, VERDICT_INTERRUPTED, "the run was interrupted", NULL);
+  /* A daemon is slow to stop. */
   FOR_EACH_SITE (site, self)
     if (self->phase == LAUNCHER_STOPPING && site->pid != 0)
       kill (site->pid, SIGKILL);
   return G_SOURCE_CONTINUE;
+}
+
+void
+launcher_start (Site *site, const ScenarioProcess *process)
+{
+  if (program_start (site, process->name, process->argv, process->service) == CS_OK)
+    return;
+  g_autofree char *cause
+      = g_strdup_printf ("process %s could not be started: %s", process->name, g_strerror (errno));
+  launcher_fail (site->launcher, VERDICT_PROCESS_FAILED, cause, NULL);
 }
 
 static void
@@ -164,13 +168,13 @@ on_start (gpointer data)
   Site *site = site_need (self, process->node);
 
   self->keepers -= !process->service;
-  if (site != NULL && program_start (site, process->name, process->argv, process->service) != CS_OK)
-    {
-      g_autofree char *cause = g_strdup_printf ("process %s could not be started: %s",
-                                                process->name, g_strerror (errno));
-
-      launcher_fail (self, VERDICT_PROCESS_FAILED, cause, NULL);
-    }
+  if (site != NULL && process->service)
+    site->services = g_slist_prepend (site->services, (gpointer) process);
+  if (site != NULL && site->pid != 0)
+    launcher_start (site, process);
+  else
+    launcher_tell (self, &(FeedEvent){ FEED_RUN, "not-started", process->node, NULL,
+                                       (FeedField[]){ { "process", process->name, 0 }, { 0 } } });
 }
 
 static Start *
@@ -201,7 +205,8 @@ launcher_run (Launcher *self, const LauncherConfig *config)
                       .origin = g_get_monotonic_time (),
                       .main_loop = g_main_loop_new (NULL, FALSE),
                       .limit = { .func = on_limit, .data = self },
-                      .sites = g_hash_table_new_full (NULL, NULL, NULL, site_free) };
+                      .sites = g_ptr_array_new_with_free_func (site_free),
+                      .numbered = g_hash_table_new (NULL, NULL) };
   self->loop = loop_new (self->origin, on_turn, self);
   tell (self, "begin",
         (FeedField[]){ { "format", NULL, TRACE_FORMAT },
@@ -211,6 +216,7 @@ launcher_run (Launcher *self, const LauncherConfig *config)
                        { 0 } });
   for (gsize i = 0; i < G_N_ELEMENTS (interrupts); i++)
     interrupts[i].source = g_unix_signal_add (interrupts[i].number, on_interrupt, &interrupts[i]);
+  self->mishaps = mishaps_new (self);
   g_autofree Start *starts = schedule_starts (self);
   loop_set (self->loop, &self->limit, scenario->until);
 
@@ -218,7 +224,9 @@ launcher_run (Launcher *self, const LauncherConfig *config)
   self->outcome.simulated = launcher_now (self);
   for (gsize i = 0; i < G_N_ELEMENTS (interrupts); i++)
     g_source_remove (interrupts[i].source);
-  g_hash_table_unref (self->sites);
+  mishaps_free (self->mishaps);
+  g_hash_table_unref (self->numbered);
+  g_ptr_array_unref (self->sites);
   loop_free (self->loop);
   g_main_loop_unref (self->main_loop);
 }

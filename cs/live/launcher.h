@@ -1,12 +1,18 @@
 /* One live run on loopback: a daemon for each node, and the scenario's processes. */
 #pragma once
 
+#include "cs/live/control.h"
 #include "cs/live/loop.h"
 #include "cs/live/sockets.h"
 #include "cs/sim/feed.h"
 #include "cs/sim/outcome.h"
 
 #define LAUNCHER_MAX_NODES 2048
+
+#define FOR_EACH_SITE(site, launcher)                                                              \
+  for (guint i = 0; i < (launcher)->sites->len && ((site) = (launcher)->sites->pdata[i]); i++)
+
+typedef struct Mishaps Mishaps;
 
 /* All of it must outlive the launcher. */
 typedef struct
@@ -42,10 +48,12 @@ typedef struct
   Loop *loop;
   LauncherPhase phase;
   Timer limit;
-  GHashTable *sites; /* by number */
-  guint children;    /* daemons and processes that are not yet reaped */
-  guint keepers;     /* processes, live or still to start, that keep the run alive */
-  guint unsettled;   /* daemons that have not answered CONTROL_SETTLE */
+  Mishaps *mishaps;
+  GPtrArray *sites;
+  GHashTable *numbered; /* the same, by number */
+  guint children;       /* daemons and processes that are not yet reaped */
+  guint keepers;        /* processes, live or still to start, that keep the run alive */
+  guint unsettled;      /* daemons that have not answered CONTROL_SETTLE */
 } Launcher;
 
 /* A node, as the launcher sees it. */
@@ -53,13 +61,18 @@ typedef struct
 {
   Launcher *launcher;
   guint16 number;
-  GPid pid;     /* 0 once it is reaped */
-  GSocket *tcp; /* kept, so that no other program gets a port that daemons may still call */
+  GPid pid;       /* of its daemon; 0 while it has none */
+  guint life;     /* daemons started before this one */
+  guint crashes;  /* that have not ended */
+  guint restarts; /* by a rule, which ends every crash */
+  GSocket *tcp;   /* kept, so that no other program gets a port that daemons may still call */
+  GSocket *local;
   guint16 port;
   char *socket_path;
   Watch control;
   GHashTable *pnames; /* between CSBEGIN and CSEND */
   GQueue processes;
+  GSList *services; /* ScenarioProcesses that start again with it, the latest first */
 } Site;
 
 /* Runs to the end, and stops every child.  The caller clears self->outcome. */
@@ -76,10 +89,26 @@ void launcher_tell (Launcher *self, const FeedEvent *event);
 /* Looks whether the run has come to its next phase. */
 void launcher_advance (Launcher *self);
 
+/* Fails the run if it cannot. */
+void launcher_start (Site *site, const ScenarioProcess *process);
+
+/* mishaps.c: the rules that the launcher applies or hands on. */
+Mishaps *mishaps_new (Launcher *launcher);
+void mishaps_free (Mishaps *self);
+/* cs_inject */
+CsStatus mishaps_inject (Mishaps *self, const char *text);
+/* Tells a new daemon of the rules injected so far. */
+void mishaps_brief (const Mishaps *self, const Site *site);
+
 /* site.c */
+/* NULL if it has not been needed yet. */
+Site *site_find (const Launcher *launcher, guint16 number);
 /* Starts the daemon if need be.  If it cannot, fails the run and gives NULL. */
 Site *site_need (Launcher *launcher, guint16 number);
 void site_free (gpointer site);
+/* Stops its daemon and its processes, and no word of it reaches another node. */
+void site_crash (Site *self);
+void site_restart (Site *self);
 /* Acts on all that the daemon has said so far. */
 void site_hear (Site *self);
 
@@ -90,6 +119,8 @@ CsStatus program_start (Site *site, const char *name, char *const argv[], gboole
 CsStatus program_spawn (Site *home, const char *parent, guint16 node, const char *pname,
                         char *const argv[]);
 void programs_note_begin (Site *site, const char *name, const char *pname);
-void programs_signal (Site *site, int number);
+/* Freezes them; from now on their end is no failure. */
+void programs_doom (Site *site);
+void programs_kill (Site *site);
 /* A line for each of those that keep the run alive. */
 void programs_list_keepers (const Site *site, GString *lines);

@@ -25,6 +25,7 @@ typedef struct
   char *pcap;
   char *launched; /* the scenario's directory */
   gint64 origin;
+  int life;
   GStrv operands;
 } Flags;
 
@@ -85,6 +86,7 @@ parse_flags (Flags *flags, char *argv[], GError **error)
     { "pcap", 0, 0, one, &flags->pcap, "Write every packet, as pcapng for Wireshark", "FILE" },
     { "launched", 0, G_OPTION_FLAG_HIDDEN, one, &flags->launched, "", NULL },
     { "origin", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT64, &flags->origin, "", NULL },
+    { "life", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &flags->life, "", NULL },
     { G_OPTION_REMAINING, 0, G_OPTION_FLAG_HIDDEN, many, &flags->operands, "", NULL },
     G_OPTION_ENTRY_NULL,
   };
@@ -138,7 +140,8 @@ read_rules (Setup *self, GError **error)
   for (GStrv path = self->flags.faults_files; path != NULL && *path != NULL; path++)
     if (!faults_file_load (filed, *path, error))
       return FALSE;
-  self->config.rules = config_parse_rules (self->scenario, filed->rules, self->flags.faults, error);
+  self->config.rules = config_parse_rules (self->scenario, filed->rules, self->flags.faults,
+                                           self->flags.launched != NULL, error);
   return self->config.rules != NULL;
 }
 
@@ -152,7 +155,7 @@ inherit_sockets (DaemonConfig *config, GError **error)
     return FALSE;
   g_hash_table_insert (config->addresses, GUINT_TO_POINTER (config->number),
                        g_socket_get_local_address (config->tcp, NULL));
-  config->epochs = epochs_open (NULL, error);
+  config->epochs = epochs_new (config->life);
   return TRUE;
 }
 
@@ -219,6 +222,7 @@ prepare (Setup *self, GError **error)
   g_autofree char *keep
       = g_canonicalize_filename (flags->keep != NULL ? flags->keep : beside, NULL);
   config->directory = self->directory = g_strdup_printf ("%s/node-%u", keep, config->number);
+  config->life = flags->life;
   config->origin = flags->launched != NULL ? flags->origin : g_get_monotonic_time ();
   return (flags->launched != NULL ? inherit_sockets (config, error)
                                   : claim_node (self, keep, error))

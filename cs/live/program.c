@@ -12,6 +12,7 @@ typedef struct
   GList link;
   GPid pid;
   gboolean service;
+  gboolean doomed;
   gboolean has_begun; /* until then its name is kept for it */
   FeedProcess identity;
   char name[CS_PNAME_SIZE];
@@ -23,8 +24,12 @@ static Program *
 find (const Site *site, const char *name)
 {
   for (const GList *link = site->processes.tail; link != NULL; link = link->prev)
-    if (strcmp (((const Program *) link->data)->name, name) == 0)
-      return link->data;
+    {
+      Program *program = link->data;
+
+      if (!program->doomed && strcmp (program->name, name) == 0)
+        return program;
+    }
   return NULL;
 }
 
@@ -58,7 +63,7 @@ on_end (GPid pid G_GNUC_UNUSED, int wait_status, gpointer data)
 
   /* Its daemon may know a better cause. */
   site_hear (self->site);
-  if (launcher->phase != LAUNCHER_STOPPING)
+  if (!self->doomed)
     judge (self, wait_status);
   launcher->children--;
   launcher->keepers -= !self->service;
@@ -108,10 +113,12 @@ program_spawn (Site *home, const char *parent, guint16 node, const char *pname, 
   if (path == NULL)
     return CS_FILE_ERROR;
   Site *site = site_need (launcher, node);
-  if (site == NULL || site->pid == 0)
+  if (site == NULL)
     return CS_UNREACHABLE;
   /* The caller may know of a CSEND whose report we have not read yet. */
   site_hear (site);
+  if (site->pid == 0)
+    return CS_UNREACHABLE;
   const Program *namesake = find (site, pname);
   if (g_hash_table_contains (site->pnames, pname) || (namesake != NULL && !namesake->has_begun))
     return CS_IN_USE;
@@ -132,10 +139,26 @@ programs_note_begin (Site *site, const char *name, const char *pname)
 }
 
 void
-programs_signal (Site *site, int number)
+programs_doom (Site *site)
 {
   for (const GList *link = site->processes.head; link != NULL; link = link->next)
-    kill (((const Program *) link->data)->pid, number);
+    {
+      Program *self = link->data;
+
+      if (!self->doomed && site->launcher->phase != LAUNCHER_STOPPING)
+        launcher_tell (site->launcher,
+                       &(FeedEvent){ FEED_ENDED, "exit", site->number, &self->identity,
+                                     (FeedField[]){ { "by", "crash", 0 }, { 0 } } });
+      self->doomed = TRUE;
+      kill (self->pid, SIGSTOP);
+    }
+}
+
+void
+programs_kill (Site *site)
+{
+  for (const GList *link = site->processes.head; link != NULL; link = link->next)
+    kill (((const Program *) link->data)->pid, SIGKILL);
 }
 
 void

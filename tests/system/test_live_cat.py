@@ -98,7 +98,8 @@ def test_mistakes(net):
 def decode(path):
     """The X.25 packet types that tshark finds inside XOT, if it finds nothing malformed."""
     fields = ["-e", "frame.protocols", "-e", "x25.type", "-e", "_ws.malformed"]
-    rows = [r.split("\t") for r in execute("tshark", "-r", path, "-T", "fields", *fields).stdout.splitlines()]
+    output = execute("tshark", "-r", path, "-T", "fields", *fields).stdout
+    rows = [row.split("\t") for row in output.splitlines()]
     assert rows and all("xot:x25" in row[0] and not row[2] for row in rows)
     return [int(kind, 16) for row in rows for kind in row[1].split(",")]
 
@@ -110,7 +111,8 @@ def write_tcp_capture(path, blocks):
         ports, hosts = [40000, 1998], [bytes([10, 0, 0, 1]), bytes([10, 0, 0, 2])]
         tcp = struct.pack(">HHII", ports[end], ports[1 - end], sent[end], sent[1 - end])
         tcp += struct.pack(">HHI", 0x5018, 65535, 0) + block
-        ip = struct.pack(">HHIBBH", 0x4500, 20 + len(tcp), 0, 64, 6, 0) + hosts[end] + hosts[1 - end]
+        ip = struct.pack(">HHIBBH", 0x4500, 20 + len(tcp), 0, 64, 6, 0)
+        ip += hosts[end] + hosts[1 - end]
         records.append(struct.pack("<IIII", 0, 0, 20 + len(tcp), 20 + len(tcp)) + ip + tcp)
         sent[end] += len(block)
     path.write_bytes(b"".join(records))

@@ -74,7 +74,8 @@ def test_random_packets(net):
             chance = random.Random(seed)
             with circuit(net) as peer, contextlib.suppress(ConnectionError):
                 for number in range(50):
-                    kind = chance.choice([number * 2 % 16] * 5 + [0x1B, 0x1F, chance.randrange(256)])
+                    data = number * 2 % 16
+                    kind = chance.choice([data] * 5 + [0x1B, 0x1F, chance.randrange(256)])
                     body = chance.randbytes(chance.choice([0, 2, 30, 128]))
                     peer.sendall(frame(bytes([0x10, 1, kind]) + body))
 

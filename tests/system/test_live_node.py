@@ -214,8 +214,9 @@ def test_bad_state_is_kept(net):
         ([1, "--set=node 2.listen=127.0.0.1:x!"], "is not HOST:PORT"),
         ([1, "--set=node 2.listen=70000"], "is not HOST:PORT"),
         ([1, "--set=node 2.listen=0.0.0.0:5"], "cannot be called"),
-        ([1, "--set=node 2.listen=127.0.0.1", "--set=node 3.listen=:1998"], "127.0.0.1:1998 already"),
+        ([1, "--set=node 2.listen=127.0.0.1", "--set=node 3.listen=:1998"], ":1998 already"),
         ([1, "--fault=down node=1 at=1s"], "down needs"),
+        ([1, "--fault=crash node=1"], "crash needs the simulator or --live"),
         ([1, "--socket=" + "s" * 120], "at most 107 bytes"),
     ],
 )

@@ -107,6 +107,42 @@ def test_a_service_hears_the_last_message_and_is_stopped(tmp_path):
     assert play.after_connect("b") == ["await CS_OK 1 <last>"]
 
 
+@pytest.mark.parametrize(
+    "rules",
+    [["restart node=2"], ["crash node=2 for=20ms"], ["crash node=2"] * 2 + ["restart node=2"]],
+)
+def test_a_node_crashes_and_its_service_returns(rules, tmp_path):
+    inject = "".join(f"'inject,{rule}' " for rule in rules)
+    again = "await,1 disconnect,1 connect,1,2,b,1 await,1"
+    scenario = cast(a=A + f"await,1 {inject} {again}", b=B + "visit transmit,1,x tick")
+    scenario += "service = true\n"
+    live, simulated = Play(tmp_path, scenario, "--live"), Play(tmp_path, scenario)
+    assert live.said("a") == simulated.said("a") and "await CS_LOST 1" in live.said("a")
+    assert live.said("b").count("visit 2") == 1 and live.stats["messages"] == 2
+
+
+@pytest.mark.parametrize("rule", ["drop from=1", "partition nodes=1"])
+def test_an_injected_rule_reaches_the_other_nodes(rule, tmp_path):
+    steps = f"'inject,{rule}' 'inject,noise node=1 ber=0.1' connect,2,3,c,1,100 transmit,1,x"
+    scenario = cast(a=A + f"await,1 {steps} await,1,100", b=B + "transmit,1, await,1 transmit,1,y")
+    scenario += "service = true\n[process c]\nnode = 3\nstart = 50ms\nservice = true\n"
+    scenario += f"command = '{ACTOR}' begin connect,1,1,a,2\n"
+    play = Play(tmp_path, scenario, "--live", "--set=live.drain=0")
+    assert play.after_connect("a")[1:] == [
+        *["inject CS_OK", "inject CS_INVALID"],
+        *["connect CS_TIMEOUT", "transmit CS_OK", "await CS_TIMEOUT 1"],
+    ]
+
+
+def test_a_crash_at_a_time(tmp_path):
+    scenario = cast(a="tick", b="begin") + "start = 30ms\n"
+    rules = ["--fault=crash node=1 at=10ms", "--fault=crash node=2 at=20ms"]
+    Play(tmp_path, scenario, "--live", "--trace=t", *rules)
+    events = read_trace(tmp_path / "t")
+    assert select(events, event="exit", process="a", by="crash")
+    assert select(events, event="not-started", process="b")
+
+
 def test_trace(tmp_path):
     scenario = cast(a=A + "transmit,1,x", b=B + "await,1") + "start = 50ms\n"
     play = Play(tmp_path, scenario, "--live", "--trace", "t")
@@ -140,7 +176,8 @@ def test_until(tmp_path):
 
 @pytest.mark.parametrize("event, status", [("CSBEGIN", 0), ("TRANSMIT", 1)])
 def test_check(event, status, tmp_path):
-    check = f"""[simulation]\ncheck = sh -c 'grep -q {event} "$0" && test -f "$1/node-1/visits"'\n"""
+    script = f'grep -q {event} "$0" && test -f "$1/node-1/visits"'
+    check = f"[simulation]\ncheck = sh -c '{script}'\n"
     play = Play(tmp_path, check + cast(a="begin visit"), "--live", status=status)
     assert play.stats["verdict"] == ["passed", "check"][status]
 
@@ -162,7 +199,7 @@ def test_nothing_is_left(victim, tmp_path):
             run.mentions("b begin")
             pid = run.process.pid
             children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-            daemons = [c for c in children if b"porel-node" in Path(f"/proc/{c}/cmdline").read_bytes()]
+            daemons = [c for c in children if Path(f"/proc/{c}/exe").resolve().name == "porel-node"]
             assert len(daemons) == 2
             if victim == "daemon":
                 os.kill(int(daemons[0]), signal.SIGKILL)

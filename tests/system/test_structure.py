@@ -22,7 +22,7 @@ ALLOWED = {
     "apps/names/": ["porel/", "apps/common/"],
     "apps/clearinghouse/": ["porel/", "apps/common/"],
     "apps/view/": ["cs/sim/", "cs/node/output.h", "x25sim/clock.h", "apps/porel/command.h"],
-    "apps/porel/": ["apps/", "cs/sim/", "cs/node/output.h", "x25sim/capture.h"],
+    "apps/porel/": ["apps/", "cs/sim/", "cs/node/output.h", "cs/live/config.h", "x25sim/capture.h"],
     "apps/porel/template/": ["porel/"],
 }
 FILES = sorted(
