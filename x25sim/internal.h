@@ -146,6 +146,9 @@ void x25_port_pump (X25Port *self, SimTime now);
 /* Has that done from a timer. */
 void x25_port_kick (X25Port *self);
 
+/* Discards the frames on their way from the port. */
+void x25_port_lose_frames (X25Port *self, const char *reason);
+
 /* port.c */
 
 /* Has LAPB set the link up if it is not trying to.  FALSE if that is hopeless for now. */

@@ -257,6 +257,14 @@ x25_line_clear_ports (X25Line *self)
 }
 
 void
+x25_port_lose_frames (X25Port *self, const char *reason)
+{
+  sim_clock_set (self->line->network->clock, &self->arrival, SIM_NEVER);
+  while (self->wire.head != NULL)
+    discard (x25_port_far (self), x25_queue_pop (&self->wire), reason);
+}
+
+void
 x25_line_set_down (X25Line *self, gboolean down)
 {
   if (!down == !self->down)
@@ -269,9 +277,7 @@ x25_line_set_down (X25Line *self, gboolean down)
     {
       X25Port *port = &self->ports[end];
 
-      sim_clock_set (self->network->clock, &port->arrival, SIM_NEVER);
-      while (port->wire.head != NULL)
-        discard (x25_port_far (port), x25_queue_pop (&port->wire), "line-down");
+      x25_port_lose_frames (port, "line-down");
       if (!down)
         x25_port_carrier_found (port);
       else if (self->info.trunk)

@@ -83,6 +83,10 @@ switch_on (X25Station *self)
                                 .ack_delay = x25_line_ack_delay (line),
                                 .slack = &line->network->slack };
 
+  /* LAPB cannot tell the UA for an earlier life's SABM from its own, and would then take the
+   * packets of old circuits for new ones. */
+  x25_port_lose_frames (self->port, "power-off");
+  x25_port_lose_frames (x25_port_far (self->port), "power-off");
   self->dte = x25_dte_new (&config, &ops, self, &line->network->pool);
   x25_dte_set_online (self->dte, FALSE, 0);
   x25_port_carrier_found (self->port);

@@ -239,6 +239,23 @@ START_TEST (test_power_cycle_clears_the_old_circuit)
 }
 END_TEST
 
+START_TEST (test_restarts_within_a_round_trip_set_the_link_up_once)
+{
+  g_autoptr (Rig) rig = rig_new (2, &rig_default_line);
+
+  rig_settle (rig);
+  rig_watch (rig);
+  for (guint i = 0; i < 3; i++)
+    {
+      rig_power (rig, 1, FALSE);
+      rig_power (rig, 1, TRUE);
+      rig_run_for (rig, MSEC (2 + 10 * _i));
+    }
+  rig_assert_carries (rig, 1, 2);
+  ck_assert_uint_eq (rig->packets[X25_PACKET_RESTART], 1);
+}
+END_TEST
+
 START_TEST (test_reset_loses_only_what_is_under_way)
 {
   RigFlow *flow;
@@ -461,6 +478,7 @@ test_suite (void)
   tcase_add_loop_test (tcase, test_lapb_rides_out_a_short_outage, 0, 2);
   tcase_add_loop_test (tcase, test_long_outage_costs_little_and_heals, 0, 3);
   tcase_add_test (tcase, test_power_cycle_clears_the_old_circuit);
+  tcase_add_loop_test (tcase, test_restarts_within_a_round_trip_set_the_link_up_once, 0, 2);
   tcase_add_test (tcase, test_reset_loses_only_what_is_under_way);
   tcase_add_loop_test (tcase, test_line_that_passes_only_short_frames_gives_up, 0, 2);
   tcase_add_test (tcase, test_unanswered_restart_takes_the_link_down);

@@ -389,7 +389,7 @@ do_harm (Rig *rig, GPtrArray *lines, SimRandom *random, Noise *noise)
     }
 }
 
-/* The rig checks that what arrives is whole, in order, once only, and from the right node. */
+/* The rig checks that what arrives is whole, once only, and from the right node. */
 static guint64
 run_through_faults (guint seed, gboolean watched)
 {
@@ -398,6 +398,7 @@ run_through_faults (guint seed, gboolean watched)
   g_autoptr (GPtrArray) lines = g_ptr_array_new ();
   g_autoptr (Rig) rig = random_network (&random, lines);
 
+  rig->may_reorder = TRUE;
   if (watched)
     rig_watch (rig);
   for (guint i = 0; i < 60; i++)

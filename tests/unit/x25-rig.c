@@ -48,9 +48,16 @@ on_nsduin (gpointer data, guint16 peer, const guint8 *nsdu, gsize size, guint64 
   const guint number = tag & G_MAXUINT32;
 
   require (flow != NULL && !node->off);
-  require (number >= flow->next && number < flow->offered);
+  require (number < flow->offered);
+  require (number >= flow->next || rig->may_reorder);
   require (size == tag >> 32 && memcmp (nsdu, contents (flow, number), size) == 0);
-  flow->next = number + 1;
+  if (number >= flow->next)
+    {
+      flow->seen = number - flow->next < 63 ? flow->seen << (number - flow->next + 1) : 0;
+      flow->next = number + 1;
+    }
+  require (flow->next - number <= 64 && (flow->seen >> (flow->next - number - 1) & 1) == 0);
+  flow->seen |= G_GUINT64_CONSTANT (1) << (flow->next - number - 1);
   flow->last_at = sim_clock_now (rig->clock);
   if (flow->received++ == 0)
     flow->first_at = flow->last_at;

@@ -25,7 +25,8 @@ typedef struct
   guint16 to;
   gsize size;
   guint wanted, offered, received;
-  guint next; /* the least number that may still arrive */
+  guint next;   /* one past the highest number that arrived */
+  guint64 seen; /* bits for the numbers below it */
   gboolean blocked;
   SimTime first_at, last_at; /* of arrivals */
   SimTime ready_at;
@@ -39,7 +40,8 @@ struct Rig
   GPtrArray *nodes; /* by number, from 1 */
   GHashTable *flows;
   GQueue runnable;
-  guint64 digest; /* of every arrival and its time */
+  gboolean may_reorder; /* as when a new circuit overtakes one that is being cleared */
+  guint64 digest;       /* of every arrival and its time */
 
   /* After rig_watch. */
   guint events[X25_N_EVENT_KINDS];
