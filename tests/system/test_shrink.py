@@ -38,7 +38,7 @@ def test_no_single_fault_can_be_removed_and_the_cause_is_kept(tmp_path):
     failures = failing_rows(quarry, STORM, effort(30, 30, 300))
     by_cause = list({row["cause"]: row for row in failures}.values())
     assert len(by_cause) == 2
-    for row in by_cause + failures[: effort(0, 4, 300)]:
+    for row in by_cause + failures[: effort(3, 4, 40)]:
         assert shrink(quarry, STORM, row) == shrink(quarry, STORM, row, jobs=1)
 
 
