@@ -32,7 +32,7 @@ static const Layout layouts[PDU_N_KINDS] = {
   [PDU_FBEGIN] = { "fbegin", 0, AT_BODY, 8, 0 },
   [PDU_FEND] = { "fend", 0, AT_BODY, 0, 0 },
   [PDU_ACK] = { "ack", 0, AT_SEQ, 0, 0 },
-  [PDU_ACACK] = { "acack", PDU_FOLLOWED, AT_BODY, 0, 0 },
+  [PDU_ACACK] = { "acack", PDU_FOLLOWED | PDU_PATIENT, AT_BODY, 0, 0 },
   [PDU_RESYN] = { "resyn", PDU_ANSWER | PDU_STRAY, AT_DST, 4, PDU_MAX_BITMAP },
 };
 

@@ -12,13 +12,14 @@
 
 typedef enum
 {
-  PDU_MORE = 0x01,    /* data: not the last segment of its message */
-  PDU_LENGTH = 0x02,  /* data: the first of several segments, with the message's size */
-  PDU_ABORT = 0x04,   /* clrrq: withdraws or breaks */
-  PDU_REFUSED = 0x08, /* conrj: final, not the loser of an overlap */
-  PDU_ANSWER = 0x10,  /* resyn: not a query */
-  PDU_STRAY = 0x20,   /* resyn answer: to a PDU for another epoch, so its numbers mean nothing */
-  PDU_FOLLOWED = 0x40 /* acack: another PDU is close behind, and one ack will do for both */
+  PDU_MORE = 0x01,     /* data: not the last segment of its message */
+  PDU_LENGTH = 0x02,   /* data: the first of several segments, with the message's size */
+  PDU_ABORT = 0x04,    /* clrrq: withdraws or breaks */
+  PDU_REFUSED = 0x08,  /* conrj: final, not the loser of an overlap */
+  PDU_ANSWER = 0x10,   /* resyn: not a query */
+  PDU_STRAY = 0x20,    /* resyn answer: to a PDU for another epoch, so its numbers mean nothing */
+  PDU_FOLLOWED = 0x40, /* acack: another PDU is close behind, and one ack will do for both */
+  PDU_PATIENT = 0x80   /* acack: its ack may wait for a PDU to carry it */
 } PduFlags;
 
 typedef struct

@@ -17,7 +17,7 @@ local KINDS = {
   [0] = "conrq", "conac", "conrj", "clrrq", "clrac", "data", "fbegin", "fend", "ack", "acack",
   "resyn",
 }
-local FLAGS = { "more", "length", "abort", "refused", "answer", "stray", "followed" }
+local FLAGS = { "more", "length", "abort", "refused", "answer", "stray", "followed", "patient" }
 
 local cs = Proto("cs", "POREL Communication System")
 local fields = cs.fields

@@ -67,6 +67,8 @@ typedef struct
   guint capacity; /* a power of two, or 0 */
   guint n_lost;
   guint64 resend_from;
+  guint64 patient_end;  /* one past the last patient acack */
+  TransportTime ack_at; /* when the ack for the peer's falls due; 0 if none waits */
 
   /* recovery = fast: PDUs that came early, by number modulo the window. */
   Pdu **held;
@@ -206,6 +208,7 @@ void stream_clear (Peer *peer);
 
 /* timers.c */
 void timers_sent (Peer *peer, gboolean restart);
+void timers_delay_ack (Peer *peer);
 void timers_ready (Peer *peer);
 void timers_heard (Peer *peer);
 void timers_acked (Peer *peer);

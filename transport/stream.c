@@ -84,6 +84,7 @@ send_pdu (Peer *peer, Pdu *pdu, const Outgoing *out)
   pdu->peer_epoch = stream->peer_epoch;
   pdu->ack = stream->expected;
   stream->ack_due = FALSE;
+  stream->ack_at = 0;
   nsdurq (peer, pdu, out);
 }
 
@@ -159,7 +160,7 @@ resend_one (Peer *peer)
   Outgoing *out = slot (stream, number);
   out->lost = FALSE;
   out->resent = TRUE;
-  out->pdu.flags &= ~PDU_FOLLOWED;
+  out->pdu.flags &= ~(PDU_FOLLOWED | PDU_PATIENT);
   stream->n_lost--;
   stream->resend_from = number + 1;
   peer->transport->counters.pdus_resent++;
@@ -186,6 +187,16 @@ may_number (const Peer *peer)
          && peer->stream.next - peer->stream.acked < peer->transport->config.window;
 }
 
+/* Nobody waits for an acack's ack, as long as the window has room and t1 is ours to stretch. */
+static inline gboolean
+can_be_patient (const Peer *peer)
+{
+  const TransportConfig *config = &peer->transport->config;
+
+  return config->t1 == TRANSPORT_AUTO && !is_fast (peer)
+         && peer->stream.next - peer->stream.acked <= config->window / 4;
+}
+
 /* L4 */
 static void
 send_new (Peer *peer)
@@ -199,6 +210,11 @@ send_new (Peer *peer)
   out->pdu.seq = stream->next++;
   if (out->pdu.kind == PDU_ACACK && may_number (peer))
     out->pdu.flags |= PDU_FOLLOWED;
+  else if (out->pdu.kind == PDU_ACACK && can_be_patient (peer))
+    {
+      out->pdu.flags |= PDU_PATIENT;
+      stream->patient_end = stream->next;
+    }
   note_row (peer->transport, ROW_L4, NULL);
   send_numbered (peer, stream->next - 1);
 }
@@ -395,8 +411,10 @@ take_numbered (Peer *peer, const Pdu *pdu)
   Stream *stream = &peer->stream;
   const guint32 ahead = pdu->seq - (guint32) stream->expected;
 
-  if (ahead != 0 || !(pdu->flags & PDU_FOLLOWED) || stream->n_held > 0)
+  if (ahead != 0 || !(pdu->flags & (PDU_FOLLOWED | PDU_PATIENT)) || stream->n_held > 0)
     stream->ack_due = TRUE;
+  else if (pdu->flags & PDU_PATIENT)
+    timers_delay_ack (peer);
   if (ahead == 0)
     deliver (peer, pdu);
   else if (is_fast (peer) && ahead < peer->transport->config.window)

@@ -11,6 +11,8 @@
 #define PROMPT_QUERIES 8
 /* A network that takes nothing is probably congested, so its silence counts this much less. */
 #define STALL_FACTOR 4
+/* The ack for a patient acack waits for t1 divided by this. */
+#define ACK_DELAY_SHARE 4
 
 static TransportTime
 later (TransportTime time, TransportTime duration)
@@ -76,7 +78,17 @@ query_interval (Peer *peer)
 {
   const Timers *timers = &peer->timers;
 
-  return timers->tries == 0 && timers->srtt == 0 ? path_t1 (peer) : adapted_interval (peer);
+  if (timers->tries != 0 || timers->srtt != 0)
+    return adapted_interval (peer);
+  const TransportTime t1 = path_t1 (peer);
+  return peer->stream.acked < peer->stream.patient_end ? t1 + t1 / ACK_DELAY_SHARE : t1;
+}
+
+void
+timers_delay_ack (Peer *peer)
+{
+  if (peer->stream.ack_at == 0)
+    peer->stream.ack_at = later (peer->transport->now, MAX (1, path_t1 (peer) / ACK_DELAY_SHARE));
 }
 
 static void
@@ -199,7 +211,8 @@ timers_update (Peer *peer, gboolean waiting)
       peer->stream.query_due = FALSE;
     }
 
-  const TransportTime deadline = stream_deadline (peer);
+  const TransportTime ack_at = peer->stream.ack_at != 0 ? peer->stream.ack_at : TRANSPORT_NEVER;
+  const TransportTime deadline = MIN (stream_deadline (peer), ack_at);
   const Record *first = peer->t2s.head != NULL ? peer->t2s.head->data : NULL;
   return first != NULL ? MIN (deadline, first->t2_at) : deadline;
 }
@@ -238,6 +251,11 @@ void
 timers_expire (Peer *peer)
 {
   service_end_t2s (peer);
+  if (peer->stream.ack_at != 0 && peer->stream.ack_at <= peer->transport->now)
+    {
+      peer->stream.ack_at = 0;
+      peer->stream.ack_due = TRUE;
+    }
   if (stream_deadline (peer) <= peer->transport->now)
     expire_stream (peer);
 }
