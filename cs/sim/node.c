@@ -35,7 +35,15 @@ flush (SimNode *self)
   if (deadline < self->armed_at)
     sim_clock_set (sim->clock, &self->timer, self->armed_at = deadline);
   set_counted (&self->busy, &sim->busy, !session_is_quiet (self->session));
-  set_counted (&self->draining, &sim->draining, session_is_draining (self->session));
+  if (self->draining && !session_is_draining (self->session))
+    set_counted (&self->draining, &sim->draining, FALSE);
+}
+
+void
+node_drain (SimNode *self)
+{
+  set_counted (&self->draining, &self->sim->draining, TRUE);
+  node_touch (self);
 }
 
 void

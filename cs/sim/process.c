@@ -212,12 +212,16 @@ end (SimProcess *self, gboolean abort, FeedField how, char *failure)
   Sim *sim = self->sim;
   g_autofree char *cause
       = g_strdup_printf ("process %s %s", self->identity.pname, failure != NULL ? failure : "");
+  g_autofree char *detail = g_strdup_printf ("on node %u", self->node->number);
 
   port_end (self->port, abort);
   node_touch (self->node);
+  /* Services may go on disconnecting for ever. */
+  if (!self->service)
+    node_drain (self->node);
   process_remove (self, (FeedField[]){ how, { 0 } });
   if (failure != NULL)
-    sim_fail (sim, VERDICT_PROCESS_FAILED, cause, NULL);
+    sim_fail (sim, VERDICT_PROCESS_FAILED, cause, detail);
   g_free (failure);
 }
 

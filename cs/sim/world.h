@@ -115,6 +115,8 @@ void node_stop (SimNode *self);
 void node_free (SimNode *self);
 /* Something was asked of its session. */
 void node_touch (SimNode *self);
+/* Keeps the run alive until it has delivered what departed processes left queued. */
+void node_drain (SimNode *self);
 void nodes_flush (Sim *sim);
 /* NULL, with errno, if it cannot be made. */
 const char *node_directory (SimNode *self);

@@ -77,6 +77,16 @@ def test_a_service_does_not_keep_the_run_alive(tmp_path):
     assert run.stats["simulated_s"] == 2.5
 
 
+def test_nor_does_what_a_service_leaves_queued(tmp_path):
+    service = "service = true\n"
+    b = "begin connect,1,3,c,1 bulk,1,99000 end tick"
+    scenario = "[process a]\nnode = 1\n" + f"command = '{ACTOR}' sleep,2500\n"
+    scenario += cast(b=b).replace("node = 1", "node = 2") + service
+    scenario += cast(c="begin connect,1,2,b,1 tick").replace("node = 1", "node = 3") + service
+    run = Play(tmp_path, scenario)
+    assert run.said("b")[-1] == "end CS_OK" and run.stats["simulated_s"] == 2.5
+
+
 def test_a_wrapper_script_and_a_program_without_cs_both_run(tmp_path):
     (tmp_path / "wrap").write_text('#!/bin/sh\necho 0 wrap before\n"$@"\necho 0 wrap after\n')
     (tmp_path / "wrap").chmod(0o755)
