@@ -97,20 +97,36 @@ builder_process (Builder *self, guint16 node, const char *name)
 }
 
 static Connection *
-new_connection (Chart *chart, const Lane *first, const Lane *second)
+new_connection (Chart *chart, const Lane *const ends[2])
 {
   Connection *connection = g_new (Connection, 1);
 
-  *connection = (Connection){ chart->connections->len, { first, second }, { 0, 0 } };
+  *connection = (Connection){ .index = chart->connections->len, .ends = { ends[0], ends[1] } };
   g_ptr_array_add (chart->connections, connection);
   return connection;
 }
 
-/* Either end finds it, since a server's CNO is 0 until it has accepted. */
+static int
+end_of (const Connection *connection, const Lane *process, guint32 cno)
+{
+  if (connection->ends[0] == connection->ends[1])
+    return cno != 0 && connection->cnos[1] == cno;
+  return connection->ends[0] != process;
+}
+
+static gpointer *
+owner_slot (Builder *self, const Event *event)
+{
+  return builder_slot (self, "owner %u %lld", event->node, NUMBER (event, "id"));
+}
+
+/* A record stays with its connection.  A new one joins the latest that has either end's number,
+ * since a server's is 0 until it accepts; but numbers are used again, so not one already made. */
 const Connection *
 builder_connection (Builder *self, const Lane *process, const Event *event)
 {
   const guint32 cnos[2] = { event_number (event, "cno"), event_number (event, "peer_cno") };
+  const long long id = NUMBER (event, "id");
   gpointer *latest = builder_slot (self, "cno %u %u", process->index, cnos[0]);
 
   if (event_field (event, "peer_process") == NULL || (cnos[0] == 0 && cnos[1] == 0))
@@ -118,26 +134,32 @@ builder_connection (Builder *self, const Lane *process, const Event *event)
   const Lane *peer
       = builder_process (self, event_number (event, "peer"), event_text (event, "peer_process"));
   const Lane *const ends[2] = { process, peer };
-  gpointer *slots[2];
-  Connection *connection = NULL;
+  gpointer *record = owner_slot (self, event);
+  const gboolean known = id != 0 && *record != NULL;
+  Connection *connection = known ? *record : NULL;
+  gpointer *slots[2] = { NULL, NULL };
 
-  for (int i = 0; i < 2; i++)
+  for (int i = 0; !known && i < 2; i++)
     {
       slots[i] = builder_slot (self, "end %u %u %u", ends[i]->index, cnos[i], ends[!i]->index);
-      if (connection == NULL)
-        connection = *slots[i];
+      Connection *each = *slots[i];
+      if (each != NULL && (id == 0 || !each->connected[end_of (each, process, cnos[0])])
+          && (connection == NULL || each->index > connection->index))
+        connection = each;
     }
   if (connection == NULL)
-    connection = new_connection (self->chart, process, peer);
-  const gboolean swapped = process == peer ? connection->cnos[1] == cnos[0] && cnos[0] != 0
-                                           : connection->ends[0] != process;
+    connection = new_connection (self->chart, ends);
+
+  const int end = end_of (connection, process, cnos[0]);
   for (int i = 0; i < 2; i++)
     if (cnos[i] != 0)
       {
-        *slots[i] = connection;
-        connection->cnos[i ^ swapped] = cnos[i];
+        connection->cnos[i ^ end] = cnos[i];
+        if (slots[i] != NULL)
+          *slots[i] = connection;
       }
-  return *latest = connection;
+  connection->connected[end] |= IS (event_text (event, "to"), "conn");
+  return *latest = *record = connection;
 }
 
 Mark *
@@ -167,6 +189,10 @@ builder_mark (Builder *self, const Event *event, Layer layer, Style style, const
     }
   else if (event->node != 0)
     mark->from = builder_node (self, event->node);
+  /* An abort leaves after its record has gone, and has only the id. */
+  if (mark->process == NULL && event_number (event, "id") != 0
+      && (mark->connection = *owner_slot (self, event)) != NULL)
+    mark->process = mark->connection->ends[mark->connection->ends[0]->node != event->node];
   g_ptr_array_add (self->chart->marks, mark);
   return mark;
 }

@@ -61,12 +61,13 @@ typedef struct
   const char *name;
 } Lane;
 
-/* A number that is used again between the same two processes is the same connection. */
+/* With the attempts that led to it. */
 typedef struct
 {
   guint index;
   const Lane *ends[2];
   guint32 cnos[2]; /* 0 until it is known */
+  gboolean connected[2];
 } Connection;
 
 /* One message or file.  A time is -1 if the events do not have it. */

@@ -129,7 +129,7 @@ claim (const Picture *self, double *taken, const Mark *mark, gboolean end, doubl
 
   if (mark->from != NULL)
     {
-      const guint a = selection_column (selection, end ? mark->to : mark->from);
+      const guint a = selection_column (selection, end && mark->to != NULL ? mark->to : mark->from);
       const guint b = level ? selection_column (selection, mark->to) : a;
 
       first = MIN (a, b);
@@ -163,7 +163,7 @@ place_marks (Picture *self)
       y = place->ys[point->end] = claim (self, taken, mark, point->end, y);
       if (!point->end)
         place->ys[1] = y + (mark->fate != FATE_ARRIVED ? 14 : 0);
-      if (mark->to != NULL && mark->layer >= LAYER_TRANSPORT)
+      if (mark->from != NULL && mark->to != NULL && mark->layer >= LAYER_TRANSPORT)
         {
           Place **left
               = &leaving[selection_column (self->selection, point->end ? mark->to : mark->from)];
@@ -177,7 +177,7 @@ place_marks (Picture *self)
         {
           g_string_append_printf (self->times,
                                   "<path class=\"rule\" d=\"M%d %.0fH%.0f\"/>"
-                                  "<text class=\"time\" x=\"%d\" y=\"%.0f\">%s</text>\n",
+                                  "<text class=\"time\" x=\"%d\" y=\"%.0f\">%.11s</text>\n",
                                   MARGIN - 4, y, self->width, MARGIN - 8, y + 3,
                                   draw_seconds (time).text);
           labelled = y;

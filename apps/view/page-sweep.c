@@ -99,6 +99,22 @@ is_count (const char *column)
   return g_strv_contains (counts, column);
 }
 
+/* Takes a column's name, and gives ours for it.  A setting's name stays as it is. */
+static char *
+respell (char *column)
+{
+  if (strchr (column, '.') != NULL)
+    return column;
+  g_autofree char *typed = column;
+  return g_strdelimit (g_ascii_strdown (typed, -1), " ", '_');
+}
+
+static gboolean
+is_verdict (const char *text)
+{
+  return *text != '\0' && text[strspn (text, G_CSET_a_2_z G_CSET_A_2_Z "-")] == '\0';
+}
+
 static gboolean
 is_number (const char *text)
 {
@@ -119,9 +135,11 @@ put_row (GString *json, const Csv *csv, const GPtrArray *header, const GPtrArray
       const char *column = header->pdata[i];
       g_autofree char *cell = g_strdup (i < row->len ? row->pdata[i] : "");
 
-      if (csv->separator != ',' && g_regex_match_simple ("^\\d+,\\d+$", cell, 0, 0))
+      if (csv->separator != ',' && strchr (cell, ',') != NULL
+          && g_regex_match_simple ("^\\d+,\\d+$", cell, 0, 0))
         g_strdelimit (cell, ",", '.');
-      if (is_count (column) ? !is_number (cell) : *cell == '\0' && strcmp (column, "verdict") == 0)
+      if (is_count (column) ? !is_number (cell)
+                            : strcmp (column, "verdict") == 0 && !is_verdict (cell))
         return SIM_REFUSE (error, "%s is \"%s\", which is not a %s", column, cell,
                            is_count (column) ? "plain number" : "verdict");
       if (strcmp (column, "format") == 0 && g_ascii_strtod (cell, NULL) > CSV_FORMAT)
@@ -145,6 +163,8 @@ page_write_sweep (GBytes *input, const char *name, const PageHeading *heading, F
   g_autoptr (GString) json = g_string_new (",\"rows\":[");
   guint runs = 0;
 
+  if (strlen (text) < g_bytes_get_size (input))
+    return SIM_REFUSE (error, "%s is not text: it has a zero byte", name);
   if (header == NULL)
     return SIM_REFUSE (
         error,
@@ -153,11 +173,8 @@ page_write_sweep (GBytes *input, const char *name, const PageHeading *heading, F
         name);
   for (guint i = 0; i < header->len; i++)
     {
-      char *lower = g_ascii_strdown (header->pdata[i], -1);
-
-      g_free (header->pdata[i]);
       g_string_append (json, i == 0 ? "[" : ",");
-      page_put_text (json, header->pdata[i] = lower);
+      page_put_text (json, header->pdata[i] = respell (header->pdata[i]));
     }
   g_string_append_c (json, ']');
   while (*csv.at != '\0')

@@ -16,8 +16,8 @@ gboolean page_input_is_trace (GBytes *input);
 
 /* @layers are shown at first. */
 void page_write_run (const Chart *chart, guint layers, const PageHeading *heading, FILE *stream);
-gboolean page_write_sweep (GBytes *csv, const char *name, const PageHeading *heading, FILE *stream,
-                           GError **error);
+gboolean page_write_sweep (GBytes *input, const char *name, const PageHeading *heading,
+                           FILE *stream, GError **error);
 
 /* For those two. */
 

@@ -85,7 +85,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, start_chromium() as driver:
         directory = Path(scratch)
         driver.set_script_timeout(600)
-        rounds = [EXAMPLES / "ping-pong.scenario", "--set", "process ping.command=./ping 3000"]
+        rounds = [EXAMPLES / "ping-pong.scenario", "--set", "process ping.command=./ping 6000"]
         measure(driver, "ping-pong", record(directory, "run", *rounds))
         commands = directory / "commands.txt"
         commands.write_text(Generator(1, BROKERS).text(), encoding="utf-8")

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from actors import A, B, Play, cast
-from harness import EXAMPLES, HANG, POREL, SOURCE, porel, read_trace
+from harness import EXAMPLES, HANG, POREL, SOURCE, effort, porel, read_trace
 
 PING_PONG = EXAMPLES / "ping-pong.scenario"
 HEADER = "seed,loss,verdict,cause,simulated_s,bytes\n"
@@ -43,6 +43,25 @@ def test_the_command_on_the_page_makes_the_same_page_and_leaves_nothing_else(tmp
     assert os.listdir(tmp_path) == ["it's"]
 
 
+@pytest.mark.parametrize("seed", range(effort(1, 3, 60)))
+def test_each_record_keeps_to_one_connection_when_crashes_make_numbers_repeat(seed, tmp_path):
+    commit = EXAMPLES / "commit"
+    flags = ["--faults", commit / "crashes.faults", "--seed", seed, "--trace", "trace"]
+    porel("run", commit / "commit.scenario", *flags, "--report", "page", cwd=tmp_path)
+    events, packed = read_trace(tmp_path / "trace"), data_of(tmp_path / "page")["marks"]
+    owners, made = {}, []
+    # As page-run.c packs a mark: its event is number 7 of 16, and its connection 13.
+    for event, connection in zip((events[i] for i in packed[7::16]), packed[13::16]):
+        if "id" in event:
+            assert owners.setdefault((event["node"], event["id"]), connection) == connection
+        if event["event"] == "state" and (event["from"], event["to"]) == ("cacc", "conn"):
+            made.append((connection, event["node"]))
+    assert len(made) == len(set(made)) > 4
+    for event in events:
+        if "peer_id" in event:
+            assert owners[event["node"], event["id"]] == owners[event["peer"], event["peer_id"]]
+
+
 def test_a_failed_run_has_its_page(tmp_path):
     Play(tmp_path, cast(a=A + "await,1", b=B + "await,1"), "--report", "page", status=1)
     assert "deadlock" in data_of(tmp_path / "page")["texts"]
@@ -69,7 +88,7 @@ def test_a_page_that_cannot_be_written_is_refused_before_the_run(tmp_path):
     [
         "\ufeff" + SWEEP.replace(",10\n", ",10\r\n"),
         "Loss, by seed\n\n" + SWEEP + ",,,,,\n\n",
-        SWEEP.replace("seed,loss,verdict", "Seed, Loss, Verdict"),
+        SWEEP.replace("seed,loss,verdict", "Seed, Loss, Verdict").replace("_s", " s"),
         'seed;loss;verdict;cause;simulated_s;bytes\n1;0,5;passed;;1,25;10\n'
         '2;0,5;deadlock;"a, and ""b""\nwait";2,5;0',
     ],
@@ -90,6 +109,8 @@ def test_a_sweep_is_read_as_spreadsheets_save_it(text, tmp_path):
         ("a,b\n1,2\n", "neither a --trace file nor a sweep's CSV"),
         (HEADER, "no runs"),
         (SWEEP + "3,0.5,passed,,soon,1\n", ':5: simulated_s is "soon"'),
+        (SWEEP + "3,0.5,passed.,,1,1\n", ':5: verdict is "passed."'),
+        (SWEEP + "\0" + SWEEP, "zero byte"),
         (SWEEP + "3,0,5,passed,,1,1\n", ":5: 7 cells, but the header has 6"),
         (SWEEP + '3,0.5,check,"cut', ":5: a quote is never closed"),
         ("seed,verdict,format\n1,passed,2\n", "needs a newer porel"),

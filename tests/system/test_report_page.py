@@ -217,6 +217,20 @@ def test_names_appear_as_text(tab, tmp_path):
     assert len(tab.each("script")) == 3 and "x" not in tab.each("b")
 
 
+def test_a_replay_with_such_a_topic_and_broker_is_drawn(tab, tmp_path):
+    """Messages' contents are not traced, and the replay gives such a broker a plain PNAME."""
+    commands = f"""CRIABROKER {HOSTILE}
+        CRIACLIENTE writer P {HOSTILE}
+        CRIACLIENTE reader S {HOSTILE}
+        SUBSCREVE 1 reader {HOSTILE}
+        PUBLICA 2 writer {HOSTILE} {HOSTILE}
+        FIM"""
+    porel("replay", "/dev/stdin", "--report", tmp_path / "page.html", input=commands)
+    tab.open(tmp_path / "page.html", 2400)
+    assert {"broker.2", "reader", "writer"} <= set(tab.lanes()) and "x" not in tab.each("b")
+    assert len(tab.each("#connection option")) == 1 + 3
+
+
 def test_a_window_and_a_cut_are_announced(tab, stuck, tmp_path):
     trace = stuck.with_name("trace")
     porel("report", trace, "--events", "120", "-o", tmp_path / "window.html")

@@ -160,7 +160,7 @@ function cycleMembers(waits) {
  */
 function waitShapes([ax, ay], [bx, by], label, inCycle) {
   const length = Math.hypot(bx - ax, by - ay) || 1;
-  const bend = inCycle ? 56 : 0;
+  const bend = inCycle ? 34 : 0;
   const [cx, cy] = [
     (ax + bx) / 2 + (bend * (by - ay)) / length,
     (ay + by) / 2 - (bend * (bx - ax)) / length,

@@ -85,7 +85,7 @@ class Sweep {
     this.rows = rows.map((cells) =>
       Object.fromEntries(columns.map((column, i) => [column, cells[i]])),
     );
-    this.varied = columns.slice(columns.indexOf("seed") + 1, columns.indexOf("verdict"));
+    this.varied = columns.filter((column) => column === "loss" || column.includes("."));
     this.measures = MEASURES.filter(({ needs }) =>
       needs.every((column) => columns.includes(column)),
     );

@@ -53,7 +53,7 @@ function trafficPlots(run, connections, actions) {
   const wanted = new Set(connections);
   const items = run.items.filter((item) => wanted.has(item.connection));
   const flows = [
-    ...grouped(items, (item) => `${item.connection.index} ${item.sender.index}`).values(),
+    ...grouped(items, (item) => `${item.sender.index} ${item.receiver.index}`).values(),
   ].sort((a, b) => b.length - a.length);
   const busiest = flows.slice(0, MOST_FLOWS);
   const others = flows.slice(MOST_FLOWS).flat();
