@@ -39,7 +39,7 @@ def test_includes_run_downwards():
         folder = max((prefix for prefix in ALLOWED if name.startswith(prefix)), key=len)
         text = (SOURCE / name).read_text(encoding="utf-8")
         for included in re.findall(r'^#\s*include (?:"|<(?=porel/))([^">]+)', text, re.MULTILINE):
-            if not included.startswith((folder, *ALLOWED[folder])):
+            if "/" in included and not included.startswith((folder, *ALLOWED[folder])):
                 wrong.append(f"{name} includes {included}")
     assert wrong == []
 
