@@ -339,6 +339,14 @@ play_fickle (void)
   exit (first ? count_runs () : 0);
 }
 
+/* Only its first run sends anything. */
+static void
+play_forgetful (void)
+{
+  if (first && count_runs () == 1)
+    call (1, CS_SEC (1));
+}
+
 /* It would pass only once if libc's state outlived a run. */
 static void
 play_leak (void)
@@ -380,6 +388,7 @@ main (int argc, char *argv[])
   PLAY (pid_message);
   PLAY (pid_output);
   PLAY (fickle);
+  PLAY (forgetful);
   PLAY (leak);
   CS_ASSERT (play != NULL);
   play ();

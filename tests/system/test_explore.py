@@ -77,3 +77,8 @@ def test_it_says_when_it_did_not_finish(tmp_path):
 def test_a_run_that_fails_by_itself_ends_the_search(tmp_path):
     output = Quarry(tmp_path, "endless").hunt("explore --depth 2 --max-steps 99", status=1).stdout
     assert levels(output) == [(1, 1)] and items(output, "after") == ["no added fault"]
+
+
+def test_it_claims_nothing_of_a_program_that_does_not_repeat_itself(tmp_path):
+    output = Quarry(tmp_path, "forgetful").hunt("explore").stdout
+    assert "the PDU to drop never came" in output and "every combination" not in output

@@ -41,6 +41,7 @@ typedef struct
   Findings *findings;
   gboolean background; /* faults strike even in the run to which none was added */
   gboolean rejected;
+  guint64 strays; /* runs in which the PDU to drop never came */
 } Explore;
 
 static void
@@ -121,6 +122,19 @@ add_failure (Explore *self, guint index, const Outcome *outcome)
   self->hunt.progress.failed++;
 }
 
+/* Only a program that does not repeat itself can do that. */
+static gboolean
+strayed (const Explore *self, guint index, const Trial *trial)
+{
+  const char *rule
+      = g_array_index (self->levels[self->level].combinations, Combination, index).rule;
+
+  if (rule == NULL || !g_str_has_prefix (rule, "drop") || trial->unfired == NULL)
+    return FALSE;
+  g_autofree char *line = g_strconcat (rule, "\n", NULL);
+  return strstr (trial->unfired, line) != NULL;
+}
+
 static gboolean
 take (gpointer data, guint64 index, Trial *trial)
 {
@@ -129,6 +143,7 @@ take (gpointer data, guint64 index, Trial *trial)
   self->levels[self->level].runs++;
   self->hunt.progress.done++;
   self->rejected |= trial->outcome.rejected;
+  self->strays += strayed (self, index, trial);
   if (self->level == 0)
     self->background = trial->faults > 0;
   if (trial_failed (trial))
@@ -212,7 +227,10 @@ print_results (Explore *self)
     wording_print_heading ("Not finished: %s in depth %u, after " COUNT ": %s",
                            self->hunt.pool.interruption != 0 ? "interrupted" : "--max-runs ran out",
                            whole, COUNTED (runs, "run"), result);
-  if (whole > self->depth && failed == 0)
+  if (self->strays > 0)
+    printf ("But in " COUNT " the PDU to drop never came; try the run with --check-determinism.\n",
+            COUNTED (self->strays, "run"));
+  else if (whole > self->depth && failed == 0)
     printf ("That is every combination of up to " COUNT "%s.\n",
             COUNTED (self->depth, self->crashes ? "fault" : "dropped PDU"),
             self->crashes ? ", each a dropped PDU or a crash" : "");
