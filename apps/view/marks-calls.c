@@ -139,6 +139,9 @@ calls_add_call (Builder *self, const Event *event)
     }
   Mark *mark = builder_mark (self, event, LAYER_APP, STYLE_CALL, "%s", name);
   Caller *caller = need_caller (self, mark->process);
+  /* The name's last owner may have died in a call. */
+  if (IS (name, "CSBEGIN"))
+    *caller = (Caller){ 0 };
   const gboolean returns = !waits
                            && (caller->waiting != NULL || event_field (event, "since") != NULL
                                || g_str_has_prefix (name, "AWAIT") || IS (name, "NEXT_EVENT"));

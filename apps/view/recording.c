@@ -167,14 +167,15 @@ warn_of_window (Recording *self, guint64 wanted)
   g_autofree char *from = units_format_duration (g_array_index (events, Event, 0).time);
   g_autofree char *to = units_format_duration (g_array_index (events, Event, events->len - 1).time);
 
-  g_ptr_array_add (self->warnings,
-                   g_strdup_printf ("only %u of %" G_GUINT64_FORMAT " events are shown: %s, from %s"
-                                    " to %s; --from, --until, --layers and --events choose others",
-                                    events->len, wanted,
-                                    recording_find (self, "failure") != NULL
-                                        ? "a window around the failure"
-                                        : "the first ones",
-                                    from, to));
+  g_ptr_array_add (
+      self->warnings,
+      g_strdup_printf (
+          "only %u of %" G_GUINT64_FORMAT " events are shown: %s, from %s"
+          " to %s; for others, draw a --trace file with --from, --until, --layers or --events",
+          events->len, wanted,
+          recording_find (self, "failure") != NULL ? "a window around the failure"
+                                                   : "the first ones",
+          from, to));
 }
 
 static void

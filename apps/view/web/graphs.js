@@ -53,11 +53,7 @@ function showTopology(run, onPick) {
     run.lanes.filter((lane) => lane.kind === "process"),
     (lane) => lane.node,
   );
-  const crashed = new Set(
-    run.marks
-      .filter((mark) => mark.layer === ALWAYS && run.event(mark.first).event === "crash")
-      .map((mark) => mark.node),
-  );
+  const crashed = run.crashes;
   /** @type {Map<string, number[]>} */
   const switches = new Map();
   /** @type {Element[][]} */

@@ -99,6 +99,11 @@ class Run {
       return { connection, sender, receiver, number, size, sent, taken, freed };
     });
     this.marks = unpack(data.marks, 16, (row, index) => this.makeMark(row, index, data.styles));
+    const always = this.marks.filter((mark) => mark.layer === ALWAYS);
+    this.crashes = grouped(
+      always.filter((mark) => this.event(mark.first).event === "crash"),
+      (mark) => mark.node,
+    );
     this.start = this.packed.length > 0 ? this.timeOf(0) : 0;
     this.end = this.packed.length > 0 ? this.timeOf(this.packed.length - 1) : 0;
   }
@@ -179,6 +184,16 @@ class Run {
   related(mark) {
     if (mark.item) return this.marks.filter((other) => other.item === mark.item);
     return mark.nsdu ? this.marks.filter((other) => other.nsdu === mark.nsdu) : [];
+  }
+
+  /**
+   * A crash takes a node's records and queues with it, and no event says so for each.
+   * @param {number} node
+   * @param {number} time
+   */
+  nextCrash(node, time) {
+    const crash = (this.crashes.get(node) || []).find((mark) => mark.time > time);
+    return crash ? crash.time : Infinity;
   }
 
   /** The moment that the run went wrong, which may be long before it was found out. */

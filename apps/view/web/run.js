@@ -130,7 +130,7 @@ class Page {
     const related = mark ? this.run.related(mark) : [];
     this.chosen = mark;
     this.related = new Set(related);
-    byId("chart").classList.toggle("following", related.length > 0);
+    byId("chart").classList.toggle("following", Boolean(mark && mark.item));
     byId("details").replaceChildren(
       ...(mark ? detailParts(this.run, mark, related, this.filter.layers) : []),
     );

@@ -46,20 +46,13 @@ function stateRows(run, connections) {
     run.marks.filter((mark) => mark.layer === STATE),
     (mark) => mark.connection,
   );
-  const crashes = run.marks.filter(
-    (mark) => mark.layer === ALWAYS && run.event(mark.first).event === "crash",
-  );
   return connections.slice(0, MOST_STATE_ROWS / 2).flatMap((connection) =>
     connection.ends.map((lane, end) => {
       const spans = spansOf(
         run,
         (changes.get(connection) || []).filter((mark) => mark.process === lane),
       );
-      // A crash takes a node's records with it, and no event says so for each.
-      for (const span of spans) {
-        const crash = crashes.find((mark) => mark.node === lane.node && mark.time > span.from);
-        if (crash) span.to = Math.min(span.to, crash.time);
-      }
+      for (const span of spans) span.to = Math.min(span.to, run.nextCrash(lane.node, span.from));
       // One that was made before the window and outlived it has no event at all.
       if (spans.length === 0 && run.items.some((item) => item.connection === connection)) {
         spans.push({
