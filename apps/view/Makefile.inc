@@ -19,7 +19,8 @@ VIEW_ASSETS = vendor/uPlot.LICENSE vendor/uPlot.iife.min.js vendor/uPlot.min.css
 	web/selection.js web/shapes.js web/states.js web/sweep.js web/traffic.js web/verdict.js \
 	web/viewport.js
 
-EXTRA_DIST += $(addprefix apps/view/,$(VIEW_ASSETS))
+EXTRA_DIST += $(addprefix apps/view/,$(VIEW_ASSETS) \
+	web/.eslintrc.json web/globals.d.ts web/jsconfig.json)
 CLEANFILES += apps/view/resources.c apps/view/resources.xml
 
 apps/view/resources.c: $(addprefix apps/view/,$(VIEW_ASSETS) Makefile.inc)

@@ -157,6 +157,12 @@ def test_crashes_and_the_failure_show_whatever_the_layers(tmp_path):
     assert any(label.startswith("process-failed: process a ") for *_, label in marks)
 
 
+def test_a_restarted_service_does_not_return_from_the_call_that_it_died_in(tmp_path):
+    scenario = cast(a="begin sleep,3000", b="begin event") + "service = true\n"
+    trace = record(tmp_path, scenario, "--fault", "crash node=2 at=1s for=1s")
+    assert drawn(trace)[1].count(("b", "->>", "node 2", "CSBEGIN")) == 2
+
+
 def test_the_file_name_chooses_the_format(lossy, tmp_path):
     for name, start in (("c.svg", "<svg "), ("c.mmd", "sequenceDiagram"), ("c", "  time/s")):
         assert chart(lossy, "-o", tmp_path / name) == ""

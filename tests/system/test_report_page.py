@@ -196,6 +196,19 @@ def test_the_plots_states_and_network_tell_of_the_run(tab, tmp_path):
     assert tab.lanes() == ["a", "node 1", "node 2"]
 
 
+def test_a_crash_empties_the_queue_and_ends_the_states(tab, tmp_path):
+    scenario = cast(a=A + "transmit,1,x await,1", b=B + "sleep,3000")
+    Play(tmp_path, scenario, "--fault", "crash node=1 at=1s", "--report", "page.html")
+    tab.open(tmp_path / "page.html")
+    times, queued = tab.plots()[0]
+    assert queued == [0, 1, 0, 0] and times[2] == 1
+    spans = [re.findall(r"^conn from (\S+) s, for (\S+) ms", t) for t in tab.each("#states title")]
+    assert [float(a) + float(b) / 1000 for [(a, b)] in filter(None, spans)] == [
+        pytest.approx(1, abs=1e-3)
+    ]
+    assert tab.each("#topology .crashed text") == ["node 1"]
+
+
 def test_a_narrow_screen_has_no_sideways_scrolling_of_the_page(tab, stuck):
     tab.open(stuck, 380, 700)
     assert tab.script("return document.documentElement.scrollWidth") <= 380

@@ -3,13 +3,19 @@
 
 const MOST_FLOWS = 5;
 
-/** @param {Item[]} flow @returns {[number, number][]} items sent and not yet freed, over time */
-function occupancy(flow) {
-  const sent = flow.filter((item) => item.sent >= 0);
-  const changes = [
-    ...sent.map((item) => [item.sent, 1]),
-    ...sent.filter((item) => item.freed >= 0).map((item) => [item.freed, -1]),
-  ];
+/**
+ * @param {Run} run
+ * @param {Item[]} flow
+ * @returns {[number, number][]} items sent and not yet freed, over time
+ */
+function occupancy(run, flow) {
+  const changes = flow
+    .filter((item) => item.sent >= 0)
+    .flatMap(({ sender, sent, freed }) => [
+      [sent, 1],
+      [freed >= 0 ? freed : run.nextCrash(sender.node, sent), -1],
+    ])
+    .filter(([time]) => time < Infinity);
   let queued = 0;
   return changes.sort((a, b) => a[0] - b[0]).map(([time, step]) => [time / 1e6, (queued += step)]);
 }
@@ -84,7 +90,7 @@ function trafficPlots(run, connections, actions) {
       title: "Queue occupancy",
       unit: others.length > 0 ? `items, on the ${MOST_FLOWS} busiest` : "items",
       shape: "steps",
-      series: busiest.map((flow) => ({ label: label(flow), points: held(occupancy(flow)) })),
+      series: busiest.map((flow) => ({ label: label(flow), points: held(occupancy(run, flow)) })),
     },
     {
       ...common,

@@ -225,8 +225,10 @@ class Viewport {
       if (Math.max(x, toX) < left - 2 * SLACK || Math.min(x, toX) > left + width + 2 * SLACK)
         continue;
       const y = starts[i] * squeeze - top;
+      const far = mark.to && Math.abs(toX - x) > 0.8 * width;
+      const look = far ? { ...mark, label: `${mark.label} to ${mark.to && mark.to.title}` } : mark;
       const shape = mark.to
-        ? arrowShape(mark, [x, y, toX, ends[i] * squeeze - top], squeeze === 1, crossed[i] > 0)
+        ? arrowShape(look, [x, y, toX, ends[i] * squeeze - top], squeeze === 1, crossed[i] > 0)
         : mark.from
           ? noteShape(mark, x, y, squeeze === 1)
           : bannerShape(mark, left + MARGIN, width - MARGIN - 8, y);
