@@ -27,7 +27,8 @@ def test_the_commands_of_a_page_work(page, tmp_path):
         if name:
             (tmp_path / name).write_text(text, encoding="utf-8")
     environment = {**user_environment(), "HOME": str(tmp_path)}
-    result = execute("bash", "-ec", "".join(commands(page)), cwd=tmp_path, env=environment, input="")
+    script = "".join(commands(page))
+    result = execute("bash", "-ec", script, cwd=tmp_path, env=environment, input="")
     assert result.returncode == 0, result.stderr[-3000:]
     assert "command not found" not in result.stderr and "is not a command" not in result.stderr
 
