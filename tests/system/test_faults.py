@@ -168,6 +168,15 @@ def test_process_may_get_its_name_during_the_run(tmp_path, steps, verb):
     assert not run.said("late", "woke")
 
 
+@pytest.mark.parametrize("start", [0, 2])
+@pytest.mark.parametrize("verb, more", [("kill", ""), ("crash", ""), ("pause", "for=5s")])
+def test_rule_strikes_a_process_that_starts_at_its_time(tmp_path, start, verb, more):
+    scenario = process("a", 1, "sleep 0", start=f"{start}s")
+    run = Run(tmp_path, scenario, f"{verb} process=a at={start}s {more}")
+    assert run.timeline() == [(start * SECOND, verb)]
+    assert [line.t for line in run.said("a", "woke")] == ([(start + 5) * SECOND] if more else [])
+
+
 def commit(size):
     steps = f"connect 2 p connect 3 q tell 2 {size} tell 3 {size}"
     return (

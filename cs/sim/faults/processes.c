@@ -25,8 +25,8 @@ strike (Faults *self, Rule *rule, SimProcess *process)
     sim_pause (process, faults_now (self) + rule->value[RULE_FOR]);
 }
 
-void
-processes_strike (Faults *self, Task *task)
+static void
+strike_all (Faults *self, Task *task)
 {
   g_autoptr (GPtrArray) processes = sim_processes (self->sim);
   g_autoptr (GArray) nodes = g_array_new (FALSE, FALSE, sizeof (guint16));
@@ -47,6 +47,14 @@ processes_strike (Faults *self, Task *task)
   for (guint i = 0; i < nodes->len; i++)
     if (sim_session (self->sim, g_array_index (nodes, guint16, i)) != NULL)
       outages_crash (self, rule, g_array_index (nodes, guint16, i));
+}
+
+/* Goes last in its instant, so that it finds the processes that start in it. */
+void
+processes_strike (Faults *self, Task *task)
+{
+  task->func = strike_all;
+  task_move (task, faults_now (self));
 }
 
 /* At a call, the process stops at once, but dies only when its node has passed on what the
