@@ -166,6 +166,7 @@ end_call (Client *self, const WireReply *reply, bool intact)
       return self->state == CLIENT_ORPHANED ? CS_LOST : CS_NO_SYSTEM;
     }
   self->now = reply->now;
+  self->repeated = reply->repeated;
   if (self->mailbox == NULL)
     self->replied_at = real_time ();
   if (reply->status == CS_FILE_ERROR)

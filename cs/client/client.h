@@ -20,6 +20,7 @@ struct Client
 {
   ClientState state;
   bool begun;
+  bool repeated; /* as in the latest reply */
   unsigned idle_calls;
   CsTime now;
 

@@ -26,8 +26,8 @@ leave (Client *client, CsStatus status, CsTime wait)
 {
   const int error = errno;
 
-  client_count_call (client,
-                     status == CS_OK || status == CS_PENDING || (status == CS_TIMEOUT && wait > 0));
+  client_count_call (client, status == CS_OK || (status == CS_PENDING && !client->repeated)
+                                 || (status == CS_TIMEOUT && wait > 0));
   errno = error;
   return status;
 }

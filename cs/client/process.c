@@ -109,7 +109,12 @@ call_with_strings (WireOp op, CsCno cno, const char *first, const char *const re
 CsStatus
 cs_spawn (uint16_t node, const char *pname, char *const argv[])
 {
-  return call_with_strings (WIRE_SPAWN, node, pname, (const char *const *) argv);
+  const CsStatus status = call_with_strings (WIRE_SPAWN, node, pname, (const char *const *) argv);
+
+  /* A program may poll for a name to come free, or for a node to come back. */
+  if (status == CS_OK || status == CS_IN_USE || status == CS_UNREACHABLE)
+    client_count_call (client_current, status == CS_OK);
+  return status;
 }
 
 CsStatus

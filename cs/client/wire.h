@@ -55,7 +55,7 @@ typedef struct
   uint32_t cno;
   uint32_t size;       /* of the result, which follows */
   uint32_t hints_size; /* of the hints, which follow that: nothing, or WireHints and previews */
-  uint32_t unused;
+  uint32_t repeated;   /* with CS_PENDING: it was under way already, so the call was a poll */
   CsTime now;
 } WireReply;
 

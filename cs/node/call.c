@@ -217,11 +217,17 @@ do_connect (Attempt *attempt)
 static CsStatus
 do_disconnect (Attempt *attempt)
 {
-  const Call *call = attempt->call;
+  Call *call = attempt->call;
 
   describe_connection (attempt);
-  return await_outcome (
+  const SessionConnectionInfo *before = attempt->event.connection;
+  const CsStatus status = await_outcome (
       attempt, call->started ? SESSION_AGAIN : session_disconnect (attempt->port->user, call->cno));
+  /* An earlier DISCONNECT has freed the number, and only its event is left. */
+  if (status == CS_PENDING && before == NULL)
+    return CS_OK;
+  call->repeated = before != NULL && before->phase == SESSION_PHASE_DISCONNECTING;
+  return status;
 }
 
 static CsStatus

@@ -13,6 +13,7 @@ typedef struct
   /* The outcome; members that a primitive leaves alone are zero. */
   CsStatus status;
   int error;
+  gboolean repeated;
   CsCno cno;
 } Call;
 

@@ -76,6 +76,7 @@ attempt (Port *self, CsTime now)
       return FALSE;
     }
   WireReply reply = { .status = call->status, .error = call->error, .cno = call->cno, .now = now };
+  reply.repeated = call->repeated;
   const guint end = self->output->len;
   if (self->config.hints && self->user != NULL)
     hints_append (self);

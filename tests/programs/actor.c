@@ -166,6 +166,15 @@ VERB (poll)
   show (step, status, &message);
 }
 
+VERB (hangup)
+{
+  CsStatus status;
+
+  while ((status = cs_disconnect (cno (step), CS_NO_WAIT)) == CS_PENDING)
+    ;
+  TELL (status);
+}
+
 VERB (event)
 {
   static const char *const kinds[]
@@ -211,6 +220,17 @@ VERB (spawn)
 
   TELL (cs_spawn (number (step, 1), step->words[2],
                   (char *[]){ program, "begin", step->words[3], NULL }));
+}
+
+/* succeed,NODE,NAME: spawns NAME as soon as that name is free. */
+VERB (succeed)
+{
+  char *argv[] = { step->program, NULL };
+  CsStatus status;
+
+  while ((status = cs_spawn (number (step, 1), step->words[2], argv)) == CS_IN_USE)
+    ;
+  TELL (status);
 }
 
 VERB (pname)
@@ -306,7 +326,8 @@ static const struct
   ROW (connect), ROW (transmit), ROW (bulk),       ROW (await),  ROW (awaitl), ROW (poll),
   ROW (event),   ROW (informc),  ROW (informn),    ROW (spawn),  ROW (pname),  ROW (visit),
   ROW (null),    ROW (spin),     ROW (tick),       ROW (origin), ROW (atexit), ROW (descend),
-  ROW (insist),  ROW (note),     ROW (hold),       ROW (fork),   ROW (inject),
+  ROW (insist),  ROW (note),     ROW (hold),       ROW (fork),   ROW (inject), ROW (hangup),
+  ROW (succeed),
 };
 
 int

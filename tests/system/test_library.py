@@ -270,6 +270,17 @@ def test_polling_does_not_stop_the_clock(pair):
     assert pair("sleep,300 transmit,1,x", "poll,1")[1] == ["poll CS_OK 1 <x>"]
 
 
+def test_polling_a_disconnect_sees_its_end(pair):
+    a, _ = pair("hangup,1 event,now event,now", "sleep,300")
+    assert a == ["hangup CS_OK", "event CLOSED 1", "event NONE 0"]
+
+
+def test_polling_for_a_free_name_does_not_stop_the_clock(play):
+    run = play(cast(a="sleep,1 succeed,2,b", b="begin sleep,300"))
+    assert run.said("a") == ["succeed CS_OK"]
+    assert 300_000 <= run.times("a", "succeed")[0] <= 302_000
+
+
 def test_new_numbers_and_transaction_names(play):
     said = play(cast(a=f"begin cno cno pname,tm,42 pname,{'p' * 62},1")).said("a", 1)
     first, second = (int(line.split()[1]) for line in said[:2])

@@ -148,7 +148,8 @@ CsStatus cs_connect (CsCno cno, const CsAddress *peer, CsTime wait);
 
 /* DISCONNECT: discards unread input and waits for the peer's DISCONNECT or end.  If the wait
  * runs out, the number is free and the node still delivers what was queued.  After a loss it
- * gives CS_OK at once.  It withdraws a pending CONNECT. */
+ * gives CS_OK at once.  It withdraws a pending CONNECT; one that has succeeded meanwhile still gets
+ * its event before CS_EVENT_CLOSED.  Repeated with CS_NO_WAIT, it gives CS_OK once it has ended. */
 CsStatus cs_disconnect (CsCno cno, CsTime wait);
 
 /* TRANSMIT: queues a message, which may be empty.  Its slot frees when the receiver takes it. */
@@ -185,6 +186,7 @@ CsStatus cs_reject (const CsEvent *offer);
 CsCno cs_new_cno (void);
 
 /* Starts `argv` as process `pname` on `node`, which is created if the scenario has none such.
+ * CS_IN_USE if the name is taken there, and CS_UNREACHABLE if the node has crashed.
  * A process that a service starts does not keep the run alive either. */
 CsStatus cs_spawn (uint16_t node, const char *pname, char *const argv[]);
 
