@@ -122,8 +122,9 @@ number_tree_new (GDestroyNotify free_value)
 void
 log_broken_connection (const CsAddress *peer, CsStatus why)
 {
-  const char *cause = why == CS_LOST || why == CS_UNREACHABLE ? "the transport gave up on"
-                                                              : "it lost its connection to";
+  CsNodeInfo node;
+  const gboolean gave_up = cs_informn (peer->node, &node) == CS_OK && node.state == CS_NODE_DOWN;
+  const char *cause = gave_up ? "the transport gave up on" : "it lost its connection to";
 
   cs_log ("the replay failed: %s %s on node %u (%s)", cause, peer->pname, peer->node,
           cs_status_name (why));
