@@ -173,8 +173,11 @@ on_start (gpointer data)
   if (site != NULL && site->pid != 0)
     launcher_start (site, process);
   else
-    launcher_tell (self, &(FeedEvent){ FEED_RUN, "not-started", process->node, NULL,
-                                       (FeedField[]){ { "process", process->name, 0 }, { 0 } } });
+    {
+      launcher_tell (self, &(FeedEvent){ FEED_RUN, "not-started", process->node, NULL,
+                                         (FeedField[]){ { "process", process->name, 0 }, { 0 } } });
+      program_note_loss (self, process->name);
+    }
 }
 
 static Start *

@@ -121,6 +121,8 @@ CsStatus program_spawn (Site *home, const char *parent, guint16 node, const char
 void programs_note_begin (Site *site, const char *name, const char *pname);
 /* Freezes them; from now on their end is no failure. */
 void programs_doom (Site *site);
+/* A fault rule has ended the process @name, or kept it from starting. */
+void program_note_loss (Launcher *launcher, const char *name);
 void programs_kill (Site *site);
 /* A line for each of those that keep the run alive. */
 void programs_list_keepers (const Site *site, GString *lines);

@@ -33,6 +33,19 @@ find (const Site *site, const char *name)
   return NULL;
 }
 
+static gboolean
+is_driver (const Launcher *launcher, const char *name)
+{
+  return launcher->config.rejected_exit != 0 && strcmp (name, "driver") == 0;
+}
+
+void
+program_note_loss (Launcher *launcher, const char *name)
+{
+  if (is_driver (launcher, name) && launcher->phase != LAUNCHER_STOPPING)
+    launcher_fail (launcher, VERDICT_PROCESS_FAILED, OUTCOME_DRIVER_LOST, NULL);
+}
+
 static void
 judge (Program *self, int wait_status)
 {
@@ -44,7 +57,7 @@ judge (Program *self, int wait_status)
       launcher,
       &(FeedEvent){ FEED_ENDED, "exit", self->site->number, &self->identity,
                     (FeedField[]){ { code < 0 ? "signal" : "code", signal_name, code }, { 0 } } });
-  if (code > 0 && code == launcher->config.rejected_exit && strcmp (self->name, "driver") == 0)
+  if (code == launcher->config.rejected_exit && is_driver (launcher, self->name))
     launcher->outcome.rejected = TRUE;
   else if (code != 0)
     {
@@ -65,6 +78,8 @@ on_end (GPid pid G_GNUC_UNUSED, int wait_status, gpointer data)
   site_hear (self->site);
   if (!self->doomed)
     judge (self, wait_status);
+  else
+    program_note_loss (launcher, self->name);
   launcher->children--;
   launcher->keepers -= !self->service;
   g_queue_unlink (&self->site->processes, &self->link);

@@ -206,7 +206,12 @@ sim_crash (Sim *self, guint16 node)
   if (sim_session (self, node) == NULL)
     return FALSE;
   while (crashed->processes.head != NULL)
-    process_remove (crashed->processes.head->data, (FeedField[]){ { "by", "crash", 0 }, { 0 } });
+    {
+      SimProcess *process = crashed->processes.head->data;
+
+      process_note_loss (self, process->name);
+      process_remove (process, (FeedField[]){ { "by", "crash", 0 }, { 0 } });
+    }
   node_stop (crashed);
   x25_station_set_power (crashed->station, FALSE);
   return TRUE;

@@ -5,6 +5,9 @@
 
 #include <stdio.h>
 
+/* The cause when a fault rule has cut short the results of a command file. */
+#define OUTCOME_DRIVER_LOST "a fault stopped the driver before the end of the commands"
+
 typedef enum
 {
   VERDICT_PASSED,

@@ -205,6 +205,21 @@ process_remove (SimProcess *self, const FeedField *how)
   process_free (self);
 }
 
+static gboolean
+is_driver (const Sim *sim, const char *name)
+{
+  return sim->options.rejected_exit != 0 && strcmp (name, "driver") == 0;
+}
+
+void
+process_note_loss (Sim *sim, const char *name)
+{
+  if (!is_driver (sim, name))
+    return;
+  sim_fail (sim, VERDICT_PROCESS_FAILED, OUTCOME_DRIVER_LOST, NULL);
+  world_stop (sim);
+}
+
 /* Takes @failure, which continues "process NAME ", or is NULL. */
 static void
 end (SimProcess *self, gboolean abort, FeedField how, char *failure)
@@ -228,6 +243,7 @@ end (SimProcess *self, gboolean abort, FeedField how, char *failure)
 void
 sim_kill (SimProcess *process)
 {
+  process_note_loss (process->sim, process->name);
   end (process, TRUE, (FeedField){ "by", "kill", 0 }, NULL);
 }
 
@@ -235,8 +251,7 @@ static void
 end_by_exit (SimProcess *self, int status)
 {
   Sim *sim = self->sim;
-  const gboolean rejected
-      = status != 0 && status == sim->options.rejected_exit && strcmp (self->name, "driver") == 0;
+  const gboolean rejected = status == sim->options.rejected_exit && is_driver (sim, self->name);
 
   sim->outcome.rejected |= rejected;
   end (self, FALSE, (FeedField){ "code", NULL, status },

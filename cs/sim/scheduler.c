@@ -90,8 +90,11 @@ on_start (gpointer data)
   if (node->session != NULL)
     process_start (node, process->name, process->argv, process->service);
   else
-    world_tell (sim, "not-started", node->number,
-                (FeedField[]){ { "process", process->name, 0 }, { 0 } });
+    {
+      world_tell (sim, "not-started", node->number,
+                  (FeedField[]){ { "process", process->name, 0 }, { 0 } });
+      process_note_loss (sim, process->name);
+    }
 }
 
 static Start *

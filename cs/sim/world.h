@@ -135,6 +135,8 @@ void process_note_death (gpointer process);
 void process_free (SimProcess *self);
 /* Stops it, without a word to its session, and tells the feed @how. */
 void process_remove (SimProcess *self, const FeedField *how);
+/* A fault rule has ended the process @name, or kept it from starting. */
+void process_note_loss (Sim *sim, const char *name);
 
 /* settle.c */
 /* Whether no keepalive probe could find anything wrong. */

@@ -197,6 +197,28 @@ def test_giving_up_fails_the_replay(rule):
     assert result.stdout == ""
 
 
+def test_a_killed_client_is_not_blamed_on_the_transport():
+    result = porel("replay", HANDOUT, "--fault", "kill process=cliente3 at=8s", status=1)
+    assert "lost its connection to cliente3" in result.stderr and "gave up" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    "command, rule",
+    [
+        ("replay", "crash node=1"),
+        ("replay", "kill process=driver on=CSBEGIN"),
+        ("replay --live", "crash node=1"),
+        ("names", "kill process=driver at=2s"),
+        ("clearinghouse", "crash node=1 at=2s for=1s"),
+    ],
+)
+def test_results_cut_short_with_the_driver_never_pass(tmp_path, command, rule):
+    commands = HANDOUT if "replay" in command else EXAMPLES / f"{command}.txt"
+    result = porel(*command.split(), commands, "--fault", rule, "-o", tmp_path / "out", status=1)
+    assert "a fault stopped the driver" in result.stderr
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_failed_replay_prints_only_whole_and_right_blocks(tmp_path):
     porel("replay", HANDOUT, "--trace", tmp_path / "trace")
     end = select(read_trace(tmp_path / "trace"), event="TRANSMIT")[-1]["t"]

@@ -4,12 +4,14 @@ import contextlib
 import os
 import pty
 import re
+import shlex
 import signal
 import subprocess
 import time
 from collections import Counter
 
 import pytest
+from actors import ACTOR
 from harness import EXAMPLES, HANG, POREL, effort, porel
 from quarry import FIBER, Quarry, assert_commands_reproduce, groups, items, rows, shell
 
@@ -130,11 +132,12 @@ def test_the_handout_survives_loss():
 
 
 def test_a_replay_whose_output_differs_fails(tmp_path):
-    # Without its driver the replay ends early, and no process has failed.
-    flags = ["--seeds", "1..3", "--fault", "kill process=driver on=CSBEGIN", *FIBER]
+    # No fault changes the real driver's results unnoticed, so this one prints the time.
+    driver = f"process driver.command={shlex.quote(str(ACTOR))} print,x"
+    flags = ["--seeds", "1..3", "--set", driver, "--fault", "pause process=driver for=1s", *FIBER]
     output = porel("sweep", "replay", EXAMPLES / "handout.txt", *flags, status=1).stdout
     assert groups(output) == [(3, "check", "the output differs from the fault-free run's")]
-    assert "fault-free: IMPRIMEREDE\n    this run:   (nothing more)\n" in output
+    assert "fault-free: 0 driver print x\n    this run:   1000000 driver print x\n" in output
     assert_commands_reproduce(output, tmp_path)
 
 
