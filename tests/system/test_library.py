@@ -1,8 +1,12 @@
 """What <porel/cs.h> promises, between two nodes and within one, on both hosts."""
 
+import filecmp
+import random
+import sys
+
 import pytest
 from actors import ACTOR, SECOND, A, B, Play, cast
-from harness import effort, execute, read_trace, select
+from harness import POREL, SANITIZED, effort, execute, read_trace, select
 
 OK = "transmit CS_OK"
 
@@ -195,6 +199,24 @@ def test_a_file_may_change_once_it_is_queued(pair, tmp_path):
     (tmp_path / "theirs").write_text("second")
     pair("transmitf,1,mine awaitf,1,mine", "transmitf,1,theirs sleep,5000 awaitf,1,copy")
     assert [(tmp_path / name).read_text() for name in ("copy", "mine")] == ["first", "second"]
+
+
+def test_a_long_file_crosses_a_lossy_network_in_bounded_memory(tmp_path):
+    (tmp_path / "long").write_bytes(random.Random(1).randbytes(effort(2, 100, 100) << 20))
+    (tmp_path / "copy.scenario").write_text(
+        cast(a=A + "transmitf,1,long", b=B + "awaitf,1,copy")
+        + "[network]\npacket-size = 4096\n[transport]\npdu-size = 16000\n"
+        + "[faults]\nloss = drop p=0.05\n"
+    )
+    # A child's peak starts at its parent's size, so a small parent takes the measure.
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    result = execute(sys.executable, "-c", measure, POREL, "run", "copy.scenario", cwd=tmp_path)
+    assert result.returncode == 0 and "never fired" not in result.stderr
+    assert filecmp.cmp(tmp_path / "long", tmp_path / "copy", shallow=False)
+    assert SANITIZED or int(result.stdout.split()[-1]) < 64 * 1024
 
 
 def test_a_broken_transfer_leaves_the_old_file(play, tmp_path):
