@@ -10,8 +10,9 @@
 struct Output
 {
   char *shown;
-  char *path;      /* absolute, with links followed */
-  char *temporary; /* NULL when writing in place, and after the commit */
+  char *path;        /* absolute, with links followed */
+  char *temporary;   /* NULL when writing in place, and after the commit */
+  gboolean nameless; /* the file gets the temporary name only when it is whole */
   FILE *stream;
 };
 
@@ -44,8 +45,12 @@ open_temporary (Output *self, const struct stat *old)
 {
   g_autofree char *directory = g_path_get_dirname (self->path);
   g_autofree char *temporary = g_build_filename (directory, ".porel-XXXXXX", NULL);
-  const int fd = g_mkstemp_full (temporary, O_WRONLY | O_CLOEXEC, 0666);
+  /* So that a killed writer leaves nothing.  Not every file system can do it. */
+  int fd = open (directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
 
+  self->nameless = fd >= 0;
+  if (fd < 0)
+    fd = g_mkstemp_full (temporary, O_WRONLY | O_CLOEXEC, 0666);
   if (fd < 0)
     return fd;
   if (old != NULL)
@@ -98,13 +103,26 @@ output_stream (Output *self)
   return self->stream;
 }
 
+static gboolean
+give_name (Output *self, FILE *stream)
+{
+  g_autofree char *source = g_strdup_printf ("/proc/self/fd/%d", fileno (stream));
+  g_autofree char *unique = g_uuid_string_random ();
+  char *name = g_strconcat (self->temporary, unique, NULL);
+
+  g_free (self->temporary);
+  self->temporary = name;
+  return fflush (stream) == 0 && linkat (AT_FDCWD, source, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
 gboolean
 output_commit (Output *self, GError **error)
 {
   FILE *stream = g_steal_pointer (&self->stream);
-  const gboolean failed_earlier = ferror (stream) != 0;
 
   errno = 0;
+  const gboolean failed_earlier
+      = ferror (stream) != 0 || (self->nameless && !give_name (self, stream));
   if (fclose (stream) != 0 || failed_earlier)
     return fail (self, error);
   if (self->temporary != NULL && g_rename (self->temporary, self->path) != 0)
