@@ -65,8 +65,8 @@ void network_note_loss (Network *self, Remote *remote, SimTime lasted, const cha
 void network_note_circuit (Network *self, Remote *remote);
 
 /* calls.c */
-/* A DoorFunc. */
-void call_answer (gpointer network, GSocket *socket);
+/* A DoorFunc, whose data is the Network. */
+void call_answer (gpointer data, GSocket *socket);
 /* Sends one of the DTE's packets, on a new connection if it is a call. */
 void call_route (Network *network, X25Buffer *buffer);
 /* Writes, or closes, a call that was due. */

@@ -280,12 +280,13 @@ converse (Cat *self)
   if (self->start < self->end)
     return require (self, CS_DISCONNECTED);
 
-  /* A full round: nothing counts as sent until the peer has taken it. */
+  /* Nothing counts as sent until the peer has taken it, but for the mark of the end. */
   CsConnectionInfo info;
   while (cs_informc (self->cno, &info) == CS_OK && info.state == CS_CONNECTION_CONNECTED
          && info.send_queued > 0)
     cs_sleep (CS_MSEC (1));
-  if (info.send_queued > (self->we_ended ? 1U : 0U) || info.state == 0)
+  if (info.send_queued > (self->we_ended ? 1U : 0U) || info.state == 0
+      || info.state == CS_CONNECTION_LOST)
     return require (self,
                     info.state == CS_CONNECTION_PEER_DISCONNECTED ? CS_DISCONNECTED : CS_LOST);
   return TRUE;
@@ -305,5 +306,8 @@ main (int argc, char *argv[])
   g_free (self->name);
   g_free (self->send);
   g_free (self->receive);
+  /* Without CSEND the connection breaks, so the peer does not take a failure for the end. */
+  if (status == EXIT_FAILURE)
+    _exit (status);
   return status;
 }

@@ -63,7 +63,7 @@ def test_a_file_that_nobody_takes_fails_both_ends(net):
     bob = cat(net, 2, "-l", "bob", stream="stderr", stdin=subprocess.DEVNULL)
     alice = cat(net, 1, "2:bob", "--send=net.conf", stream="stderr")
     bob.mentions("take one with --receive")
-    alice.mentions("disconnected")
+    alice.mentions("2:bob: ")
     assert bob.wait() == alice.wait() == 1
 
 

@@ -209,7 +209,7 @@ def test_nothing_is_left(victim, tmp_path):
                 assert run.stop(signal.Signals[victim]) == -signal.Signals[victim]
         finally:
             run.process.kill()
-    until(lambda: all(map(has_ended, children)) and not list(tmp_path.glob("porel-*")))
+    until(lambda: all(map(has_ended, children)) and not list(tmp_path.glob("*porel-*")))
 
 
 @pytest.mark.parametrize(
