@@ -34,10 +34,16 @@ edit (Change *self, const Record *record, RecordKind now, RecordKind later)
   self->needs_commit |= now != later;
 }
 
+/* The clock starts again with each run over the same disks.  With the stamp of one of the name's
+ * @past records, the new one would pass for a copy of that, which may have been removed. */
 static Record
-new_record (const Change *self, const char *name, const char *pname)
+new_record (const Change *self, const Claims *past, const char *name, const char *pname)
 {
-  return (Record){ .name = name, .stamp = cs_now () << 8 | self->number, .pname = pname };
+  gint64 time = cs_now ();
+
+  for (gsize i = 0; i < past->count; i++)
+    time = MAX (time, (past->records[i].stamp >> 8) + 1);
+  return (Record){ .name = name, .stamp = time << 8 | self->number, .pname = pname };
 }
 
 static gboolean
@@ -76,7 +82,7 @@ static guint
 add (Change *self)
 {
   const Station *station = self->snl->station;
-  const Record record = new_record (self, self->name, self->pname);
+  const Record record = new_record (self, &self->claims, self->name, self->pname);
 
   if (claims_holder (&self->claims, NULL) != NULL)
     return NAMES_ADD_EXISTS;
@@ -109,7 +115,7 @@ rename_name (Change *self)
   if (claims_holder (&rivals, NULL) != NULL)
     return NAMES_RENAME_EXISTS;
 
-  const Record record = new_record (self, self->new_name, own->pname);
+  const Record record = new_record (self, &rivals, self->new_name, own->pname);
   give_up (self, own);
   edit (self, &record, RECORD_ARRIVING, RECORD_HELD);
   return NAMES_OK;

@@ -256,6 +256,22 @@ def test_a_later_run_goes_on_from_kept_directories(tmp_path, nodes):
     assert expect(tmp_path, TWO + script, *KEEP).noted("RECBDR", station="PUC:4", code=0)
 
 
+@pytest.mark.parametrize("verb", ["ADINOME PUC/a", "MUDNOME PUC/a PUC/old"])
+def test_a_name_is_not_taken_for_the_one_that_an_earlier_run_removed(tmp_path, verb):
+    """Each run registers it at the same instant."""
+    script = f"""
+        CRASH PUC:3
+        WAIT 200s
+        {"PUC:1 ADINOME PUC/old -> 0" if "old" in verb else ""}
+        PUC:1 {verb} -> 0
+        PUC:4 VERNOME PUC/a -> 0 PUC:1
+        PUC:1 MUDENDE PUC/a PUC:2 -> 0
+        PUC:2 RETNOME PUC/a -> 0
+    """
+    for _ in range(2):
+        expect(tmp_path, TWO + script, *KEEP)
+
+
 def overwrite(path):
     path.write_bytes(b"not a database\n" * 100)
 
