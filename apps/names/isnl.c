@@ -204,6 +204,13 @@ adopt_answered (const RpcReply *reply, gpointer data)
   job_finish (job, code, NULL);
 }
 
+/* Whether this very request, or an earlier attempt at it, asked the target to adopt the name. */
+static gboolean
+was_sent (const Job *job)
+{
+  return job->in_doubt || updates_remembers (job->station, job_text (job, 0));
+}
+
 /* A target that was sent nothing but a PING has certainly not taken the name. */
 static void
 target_answered (const RpcReply *reply, gpointer data)
@@ -212,6 +219,10 @@ target_answered (const RpcReply *reply, gpointer data)
 
   if (reply->status == CS_OK)
     {
+      /* At the target itself, the token would mean that the move is done. */
+      if (target (job) != job->station->number
+          && !updates_remembers (job->station, job_text (job, 0)))
+        updates_remember (job->station, job_text (job, 0));
       job->in_doubt = TRUE;
       station_call (job->station, target (job), &ADOPT,
                     g_variant_new ("(ss)", job_text (job, 0), job_text (job, 1)), adopt_answered,
@@ -226,6 +237,9 @@ target_answered (const RpcReply *reply, gpointer data)
 static void
 movable_answered (Job *job, guint code, G_GNUC_UNUSED GVariant *detail)
 {
+  /* The name is there already.  Unless this request put it there, the target must still be up. */
+  if (code == NAMES_OK && !was_sent (job))
+    code = CODE_PROCEED;
   job->in_doubt |= code == CODE_IN_DOUBT;
   if (code != CODE_PROCEED && code != CODE_IN_DOUBT)
     job_finish (job, code, NULL);

@@ -161,6 +161,9 @@ CsTime job_pause (const Job *self);
 /* update.c */
 
 void updates_load (Station *station);
+/* The tokens of the station's latest updates are in its BDE. */
+gboolean updates_remembers (const Station *station, const char *token);
+void updates_remember (Station *station, const char *token);
 /* Changes the BDE and the BDR, and gives @then the primitive's code. */
 void update_submit (Job *job, Update update, JobResultFunc then);
 void updates_resume (Station *station);

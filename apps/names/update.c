@@ -14,6 +14,24 @@ updates_load (Station *station)
   store_run (station->bde, "DELETE FROM done WHERE time > ?1 OR ?1 = 0", "(x)", cs_now ());
 }
 
+gboolean
+updates_remembers (const Station *station, const char *token)
+{
+  return store_integer (station->bde, "SELECT 1 FROM done WHERE token = ?", "(s)", token) != 0;
+}
+
+void
+updates_remember (Station *station, const char *token)
+{
+  Store *bde = station->bde;
+
+  store_begin (bde);
+  store_run (bde, "INSERT INTO done (token, time) VALUES (?, ?)", "(sx)", token, cs_now ());
+  store_run (bde, "DELETE FROM done WHERE id = last_insert_rowid () - ?", "(i)",
+             REMEMBERED_UPDATES);
+  store_commit (bde);
+}
+
 static void
 resubmit (Job *job)
 {
@@ -93,12 +111,7 @@ write_bde (const Job *job, gint64 version, GVariant *edits)
   store_begin (bde);
   records_edit (bde, job->station->number, version, edits);
   if (job->update.token != NULL)
-    {
-      store_run (bde, "INSERT INTO done (token, time) VALUES (?, ?)", "(sx)", job->update.token,
-                 cs_now ());
-      store_run (bde, "DELETE FROM done WHERE id = last_insert_rowid () - ?", "(i)",
-                 REMEMBERED_UPDATES);
-    }
+    updates_remember (job->station, job->update.token);
   return store_commit (bde);
 }
 
@@ -159,8 +172,7 @@ change_answered (const RpcReply *reply, gpointer data)
 static guint
 decide_here (const Station *station, const Update *update)
 {
-  if (update->token != NULL
-      && store_integer (station->bde, "SELECT 1 FROM done WHERE token = ?", "(s)", update->token))
+  if (update->token != NULL && updates_remembers (station, update->token))
     return NAMES_OK;
 
   const gboolean held = station_holds (station, update->name, NULL);
