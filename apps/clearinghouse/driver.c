@@ -10,7 +10,8 @@ replay (Commands *commands, char **argv G_GNUC_UNUSED)
   g_autoptr (Driver) driver = driver_new (commands);
 
   for (const Command *command; (command = commands_next (commands)) != NULL;)
-    driver_perform (driver, command);
+    if (!driver_perform (driver, command))
+      return FALSE;
   return TRUE;
 }
 

@@ -2,10 +2,10 @@
 
 #include "apps/clearinghouse/protocol.h"
 #include "apps/clearinghouse/script.h"
+#include "apps/common/driver.h"
 #include "apps/common/duration.h"
 #include "apps/common/outage.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* What a command gives once it has been rejected. */
@@ -501,13 +501,13 @@ find_verb (Driver *self, const Command *command)
   return NULL;
 }
 
-void
+gboolean
 driver_perform (Driver *self, const Command *command)
 {
   const Verb *verb = find_verb (self, command);
 
   if (verb == NULL)
-    return;
+    return TRUE;
 
   g_autofree char *note = g_strdup_printf ("%s on line %u", verb->name, command->line);
   cs_note ("command", note);
@@ -516,13 +516,14 @@ driver_perform (Driver *self, const Command *command)
   if (status == CH_MALFORMED)
     commands_reject (self->commands, "%s", ch_reason (self->client));
   if (status == CH_MALFORMED || status == REJECTED)
-    return;
+    return TRUE;
 
   g_autoptr (GString) line = g_string_new (verb->name);
   for (guint i = 1; i < command->n_words; i++)
     commands_append_word (g_string_append_c (line, ' '), command->words[i]);
-  printf ("%s -> %s%s\n", line->str, ch_status_name (status) + strlen ("CH_"),
-          status == CH_OK ? self->results->str : "");
+  g_string_append_printf (line, " -> %s%s\n", ch_status_name (status) + strlen ("CH_"),
+                          status == CH_OK ? self->results->str : "");
+  return driver_print (line->str);
 }
 
 Driver *

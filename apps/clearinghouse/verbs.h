@@ -11,6 +11,7 @@ Driver *driver_new (Commands *commands);
 void driver_free (Driver *self);
 
 /* Prints the command with its result, or rejects it. */
-void driver_perform (Driver *self, const Command *command);
+/* Returns: FALSE if the result could not be written. */
+gboolean driver_perform (Driver *self, const Command *command);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Driver, driver_free)

@@ -2,8 +2,19 @@
 
 #include "apps/common/plan.h"
 
+#include <errno.h>
 #include <porel/cs.h>
+#include <stdio.h>
 #include <stdlib.h>
+
+gboolean
+driver_print (const char *text)
+{
+  if (fputs (text, stdout) != EOF && fflush (stdout) != EOF)
+    return TRUE;
+  cs_log ("cannot write the results: %s", g_strerror (errno));
+  return FALSE;
+}
 
 int
 driver_main (int argc, char **argv, int n_arguments, CommandsFlags flags, DriverFunc replay)

@@ -7,7 +7,6 @@
 #include "apps/names/user.h"
 
 #include <porel/names.h>
-#include <stdio.h>
 #include <string.h>
 
 typedef struct
@@ -26,6 +25,7 @@ typedef struct
   Terminal terminals[MAX_ALL_STATIONS + 1]; /* by node */
   guint users;
   GString *results;
+  GString *line; /* what the command prints */
 } Driver;
 
 static NamesClient *
@@ -148,11 +148,11 @@ request (Driver *self, const Step *step)
   g_string_truncate (self->results, 0);
   const int code = ask (self, step);
 
-  printf ("%s:%u %s", step->network->name, network_station (step->network, step->node),
-          step_verb_name (step->verb));
+  g_string_printf (self->line, "%s:%u %s", step->network->name,
+                   network_station (step->network, step->node), step_verb_name (step->verb));
   for (char **word = step->arguments; *word != NULL; word++)
-    printf (" %s", *word);
-  printf (" -> %d%s\n", code, self->results->str);
+    g_string_append_printf (self->line, " %s", *word);
+  g_string_append_printf (self->line, " -> %d%s\n", code, self->results->str);
 }
 
 /* Only the SNL itself answers for its name, so this never names one that has failed. */
@@ -166,10 +166,11 @@ leader (Driver *self, const Network *network)
     if (!self->terminals[network->nodes[station]].crashed
         && names_lookup (client_of (self, network->nodes[station]), name, &entry) == NAMES_OK)
       {
-        printf ("LEADER %s -> %s:%u\n", network->name, network->name, entry.station);
+        g_string_printf (self->line, "LEADER %s -> %s:%u\n", network->name, network->name,
+                         entry.station);
         return;
       }
-  printf ("LEADER %s -> none\n", network->name);
+  g_string_printf (self->line, "LEADER %s -> none\n", network->name);
 }
 
 /* Faults */
@@ -248,22 +249,29 @@ replay (Commands *commands, char **argv)
 {
   g_autofree char *programs = g_path_get_dirname (argv[0]);
   Driver *self = g_new0 (Driver, 1);
+  gboolean printed = TRUE;
 
   self->commands = commands;
   self->internet = internet_new ();
   self->user_program = g_build_filename (programs, "names-user", NULL);
   self->timeout = g_ascii_strtoll (argv[1], NULL, 10);
   self->results = g_string_new (NULL);
-  for (Step step; step_read (commands, self->internet, &step); fflush (stdout))
-    perform (self, &step);
+  self->line = g_string_new (NULL);
+  for (Step step; printed && step_read (commands, self->internet, &step);)
+    {
+      g_string_truncate (self->line, 0);
+      perform (self, &step);
+      printed = driver_print (self->line->str);
+    }
 
   for (guint node = 1; node <= MAX_ALL_STATIONS; node++)
     names_close (self->terminals[node].client);
   g_string_free (self->results, TRUE);
+  g_string_free (self->line, TRUE);
   g_free (self->user_program);
   internet_free (self->internet);
   g_free (self);
-  return TRUE;
+  return printed;
 }
 
 int

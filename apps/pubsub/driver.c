@@ -226,11 +226,7 @@ print_block (Driver *self, const Script *script, ParcelKind kind, const char *he
       g_tree_remove_all (self->texts);
     }
   self->printed = TRUE;
-  if (!self->failed && (fputs (block->str, stdout) == EOF || fflush (stdout) == EOF))
-    {
-      cs_log ("cannot write the results: %s", g_strerror (errno));
-      self->failed = TRUE;
-    }
+  self->failed = self->failed || !driver_print (block->str);
 }
 
 static void
