@@ -81,9 +81,16 @@ parse_new_server (Driver *self, const char *word)
   if (node == 0)
     commands_reject (self->commands, "a server's node is a number from %d to %d, not '%s'",
                      SCRIPT_DRIVER_NODE + 1, G_MAXUINT16, word);
-  else if (g_tree_lookup_node (self->nodes, GUINT_TO_POINTER (node)) == NULL)
-    g_tree_insert (self->nodes, GUINT_TO_POINTER (node), GINT_TO_POINTER (FALSE));
   return node;
+}
+
+/* Later commands may name @node, unless @status rejects this one.  Returns: @status. */
+static ChStatus
+note_server (Driver *self, guint16 node, ChStatus status)
+{
+  if (status != CH_MALFORMED && g_tree_lookup_node (self->nodes, GUINT_TO_POINTER (node)) == NULL)
+    g_tree_insert (self->nodes, GUINT_TO_POINTER (node), GINT_TO_POINTER (FALSE));
+  return status;
 }
 
 static gboolean
@@ -312,7 +319,7 @@ do_found (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
     return REJECTED;
 
   ChClient *client = ch_open (node);
-  ChStatus status = ch_found (client, args[0], node, args[2]);
+  ChStatus status = note_server (self, node, ch_found (client, args[0], node, args[2]));
   if (status == CH_MALFORMED)
     commands_reject (self->commands, "%s", ch_reason (client));
   /* After CH_EXISTS, the file goes on with the Clearinghouse that --keep has kept. */
@@ -327,7 +334,10 @@ do_add_server (Driver *self, const Verb *verb G_GNUC_UNUSED, char **args)
 {
   guint16 node = parse_new_server (self, args[1]);
 
-  return node != 0 ? settle (self, ch_add_server (self->client, args[0], node, args[2])) : REJECTED;
+  if (node == 0)
+    return REJECTED;
+  return settle (self,
+                 note_server (self, node, ch_add_server (self->client, args[0], node, args[2])));
 }
 
 static ChStatus

@@ -194,6 +194,7 @@ MALFORMED = [
     ("ADDSERVER s@o@servidor 1 d@o", "a server's node is a number from 2 to 65535"),
     ("ADDSERVER s@o@servidor 65536 d@o", "a server's node is a number from 2 to 65535"),
     ("ADDSERVER e@p@servidor 6 e@p", "e@p@servidor is the name of the domain"),
+    ("RESTART 6", "'6' is not the node of a server"),
     ("FOUND c@servidor@servidor 9 pw", "founded already"),
     ("CRASH 8", "'8' is not the node of a server"),
     ("VIA x", "'x' is not the node of a server, nor ANY"),
