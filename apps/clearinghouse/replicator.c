@@ -428,7 +428,7 @@ apply (Replicator *self, guint16 node, const Push *push)
              "(sxx)", push->domain, push->sender, push->serial);
   if (filling && push->whole)
     site_set_whole (site, push->domain);
-  if (!store_commit (site->store))
+  if (!site_commit (site))
     return FALSE;
 
   if (filling && !push->whole)

@@ -211,7 +211,7 @@ perform_update (Call *call, gboolean *changed)
                                     .object = request->client,
                                     .generation = request->serial,
                                     .number = request->serial });
-  if (!store_commit (store))
+  if (!site_commit (call->site))
     return CH_NO_SPACE;
   clock_observe (&call->site->clock, call->update->time);
   if (domain_is_registry (call->replica.domain))

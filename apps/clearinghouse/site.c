@@ -148,6 +148,18 @@ site_free (Site *self)
   g_free (self);
 }
 
+gboolean
+site_commit (Site *self)
+{
+  if (store_commit (self->store))
+    return TRUE;
+  if (!self->full)
+    cs_log ("%s: the disk is full, so node %u refuses changes until there is space", cs_node_dir (),
+            self->node);
+  self->full = TRUE;
+  return FALSE;
+}
+
 void
 site_set_secret (Site *self, const char *secret)
 {

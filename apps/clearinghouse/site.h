@@ -23,10 +23,14 @@ typedef struct
   Clock clock;
   GTree *placements; /* domain -> Placement */
   GTree *whole;      /* domain -> whether it was ever served here; the domains held in full */
+  gboolean full;     /* it has said that its disk is */
 } Site;
 
 Site *site_open (const char *directory, guint16 node, GError **error);
 void site_free (Site *self);
+
+/* As store_commit, but says once that the disk is full: a replica falls behind unnoticed. */
+gboolean site_commit (Site *self);
 
 /* Reads everything again, after a committed change to a registry or by the two below. */
 void site_reload (Site *self);

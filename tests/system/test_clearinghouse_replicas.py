@@ -237,3 +237,45 @@ def test_a_database_restored_from_an_old_copy_catches_up(tmp_path, writer):
     names = "LISTOBJECTS d@o -> OK a@d@o b@d@o c@d@o e@d@o"
     check(tmp_path, AGAIN + meanwhile + names, "--fault", "drop from=4 to=5 until=30s")
     assert cells(tmp_path, 4) == cells(tmp_path, 5)
+
+
+# SQLite reports a table that is out of row numbers just as it reports a full disk.
+FILL = """
+    CREATE TABLE space (id INTEGER PRIMARY KEY AUTOINCREMENT);
+    INSERT INTO space VALUES (9223372036854775807);
+    CREATE TRIGGER full AFTER INSERT ON cell WHEN new.key = 'big'
+    BEGIN INSERT INTO space VALUES (NULL); END;
+"""
+
+
+def alter(folder, node, script):
+    with closing(sqlite3.connect(database(folder, node))) as connection:
+        connection.executescript(script)
+
+
+def test_a_full_disk_refuses_updates_whole_and_catches_up_afterwards(tmp_path):
+    check(tmp_path, BASE)
+    alter(tmp_path, 4, FILL)
+    full = """
+        ADDGROUP a@d@o big x@d@o y@d@o -> NO_SPACE
+        ADDNAME big@d@o -> NO_SPACE
+        SHOW a@d@o -> OK {<g, 1, {m@d@o}>, <p, 0, 0>}
+        CHANGEVALUE a@d@o p 1
+        SYNC
+        VIA 5
+        ADDVALUE a@d@o big 2
+        SYNC -> UNAVAILABLE
+        VIA 4
+        GETVALUE a@d@o big -> NO_PROPERTY
+    """
+    assert check(tmp_path, AGAIN + full).stderr.count("node-4: the disk is full") == 1
+    alter(tmp_path, 4, "DROP TRIGGER full")
+    check(tmp_path, AGAIN + "SYNC\nSHOW a@d@o -> OK {<big, 0, 2>, <g, 1, {m@d@o}>, <p, 0, 1>}")
+    assert cells(tmp_path, 4) == cells(tmp_path, 5)
+
+
+def test_a_replica_says_that_its_disk_is_too_full_for_its_peers_changes(tmp_path):
+    check(tmp_path, BASE)
+    alter(tmp_path, 5, FILL)
+    result = check(tmp_path, AGAIN + "ADDNAME big@d@o\nWAIT 1min")
+    assert result.stderr.count("node-5: the disk is full") == 1
