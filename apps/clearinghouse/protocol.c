@@ -260,12 +260,6 @@ nodes_find (const GArray *nodes, guint16 node)
   return -1;
 }
 
-int
-node_keys_compare (gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
-{
-  return GPOINTER_TO_INT (a) - GPOINTER_TO_INT (b);
-}
-
 gint64
 clock_now (const Clock *self)
 {

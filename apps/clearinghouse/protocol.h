@@ -124,9 +124,6 @@ const char *span_next_item (Span span, const char *item);
 /* The position of @node in an array of guint16, or -1. */
 int nodes_find (const GArray *nodes, guint16 node);
 
-/* Orders a GTree whose keys are nodes. */
-int node_keys_compare (gconstpointer a, gconstpointer b, gpointer unused);
-
 /* The Clearinghouse's time: the process's own, set forward to any later time it hears of.  In a
  * simulation that is the virtual time; the clocks of live nodes start apart. */
 typedef struct

@@ -1,5 +1,7 @@
 #include "apps/clearinghouse/replicator.h"
 
+#include "apps/common/trees.h"
+
 #define PUSH_BYTES 4096
 #define PUSH_SILENCE CS_SEC (30)
 #define FIRST_RETRY CS_SEC (2)
@@ -540,7 +542,7 @@ replicator_new (Site *site, Rpc *rpc)
 
   self->site = site;
   self->rpc = rpc;
-  self->peers = g_tree_new_full (node_keys_compare, NULL, NULL, peer_free);
+  self->peers = number_tree_new (peer_free);
   self->heard = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   replan (self);
   g_tree_foreach (site->placements, greet_for_domain, self);

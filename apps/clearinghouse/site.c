@@ -1,5 +1,7 @@
 #include "apps/clearinghouse/site.h"
 
+#include "apps/common/trees.h"
+
 #define FINGERPRINT_DIGITS 16
 
 static void
@@ -12,12 +14,6 @@ placement_free (gpointer data)
   g_array_unref (placement->former);
   g_free (placement->owner);
   g_free (placement);
-}
-
-static int
-compare_text (gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
-{
-  return strcmp (a, b);
 }
 
 guint16
@@ -131,8 +127,8 @@ site_open (const char *directory, guint16 node, GError **error)
   self->store = store;
   self->node = node;
   self->secret = g_strdup ("");
-  self->placements = g_tree_new_full (compare_text, NULL, NULL, placement_free);
-  self->whole = g_tree_new_full (compare_text, NULL, g_free, NULL);
+  self->placements = text_tree_new (NULL, placement_free);
+  self->whole = text_tree_new (g_free, NULL);
   clock_observe (&self->clock, store_integer (store, "SELECT max (time) FROM cell", NULL));
   site_reload (self);
   return self;

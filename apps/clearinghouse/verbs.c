@@ -5,6 +5,7 @@
 #include "apps/common/driver.h"
 #include "apps/common/duration.h"
 #include "apps/common/outage.h"
+#include "apps/common/trees.h"
 
 #include <string.h>
 
@@ -542,7 +543,7 @@ driver_new (Commands *commands)
   Driver *self = g_new0 (Driver, 1);
 
   self->commands = commands;
-  self->nodes = g_tree_new_with_data (node_keys_compare, NULL);
+  self->nodes = number_tree_new (NULL);
   self->results = g_string_new (NULL);
   return self;
 }

@@ -8,7 +8,7 @@ apps_common_libcommon_a_SOURCES = apps/common/plan.c apps/common/plan.h \
 	apps/common/link.c apps/common/link.h \
 	apps/common/outage.c apps/common/outage.h \
 	apps/common/rpc.c apps/common/rpc.h apps/common/rpc-wire.h \
-	apps/common/store.c apps/common/store.h
+	apps/common/store.c apps/common/store.h apps/common/trees.h
 
 # The blocking half of rpc.h is a libtool library, as installed client libraries contain it.
 noinst_LTLIBRARIES += apps/common/librpc-client.la

@@ -1,5 +1,7 @@
 #include "apps/common/link.h"
 
+#include "apps/common/trees.h"
+
 typedef struct
 {
   CsTime due;
@@ -33,13 +35,6 @@ struct _Link
   CsStatus failure; /* found inside a call, and reported by failure_timer */
   guint failure_timer;
 };
-
-static gint
-compare_cnos (gconstpointer a, gconstpointer b)
-{
-  return (GPOINTER_TO_UINT (a) > GPOINTER_TO_UINT (b))
-         - (GPOINTER_TO_UINT (a) < GPOINTER_TO_UINT (b));
-}
 
 static gint
 compare_timers (gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer data)
@@ -292,7 +287,7 @@ hub_new (const LinkHandlers *handlers, gpointer data)
 
   self->handlers = handlers;
   self->data = data;
-  self->links = g_tree_new (compare_cnos);
+  self->links = number_tree_new (NULL);
   self->timers = g_sequence_new (g_free);
   self->timer_by_id = g_hash_table_new (NULL, NULL);
   return self;

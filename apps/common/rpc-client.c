@@ -1,5 +1,6 @@
 /* The blocking half of rpc.h.  It needs no Hub, so a client library links this file alone. */
 #include "apps/common/rpc-wire.h"
+#include "apps/common/trees.h"
 
 struct _RpcClient
 {
@@ -13,18 +14,12 @@ hang_up (gpointer cno)
   cs_disconnect (GPOINTER_TO_UINT (cno), 0);
 }
 
-static gint
-compare_keys (gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer data)
-{
-  return g_strcmp0 (a, b);
-}
-
 RpcClient *
 rpc_client_new (void)
 {
   RpcClient *self = g_new0 (RpcClient, 1);
 
-  self->connections = g_tree_new_full (compare_keys, NULL, g_free, hang_up);
+  self->connections = text_tree_new (g_free, hang_up);
   return self;
 }
 

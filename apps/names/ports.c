@@ -2,6 +2,7 @@
  *
  * None of the figure's three messages is acknowledged.  If no answer comes, the first ISNL finds
  * out why with ordinary requests, and tries again. */
+#include "apps/common/trees.h"
 #include "apps/names/snl.h"
 
 /* Ports are taken in turn from this range, so that a number is not used again while its last
@@ -22,16 +23,10 @@ typedef struct
 
 static void conexao (Job *job);
 
-static gint
-compare_numbers (gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer data)
-{
-  return GPOINTER_TO_INT (a) - GPOINTER_TO_INT (b);
-}
-
 GTree *
 ports_new (void)
 {
-  return g_tree_new_full (compare_numbers, NULL, NULL, g_free);
+  return number_tree_new (g_free);
 }
 
 static Port *

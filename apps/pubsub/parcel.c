@@ -105,20 +105,6 @@ entry_free (Entry *self)
   g_free (self);
 }
 
-static gint
-compare_numbers (gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer data)
-{
-  const guint first = GPOINTER_TO_UINT (a), second = GPOINTER_TO_UINT (b);
-
-  return (first > second) - (first < second);
-}
-
-GTree *
-number_tree_new (GDestroyNotify free_value)
-{
-  return g_tree_new_full (compare_numbers, NULL, NULL, free_value);
-}
-
 void
 log_broken_connection (const CsAddress *peer, CsStatus why)
 {

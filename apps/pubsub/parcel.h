@@ -6,6 +6,8 @@
  * command has had every effect, and no parcel is under way (Mattern, 1989). */
 #pragma once
 
+#include "apps/common/trees.h"
+
 #include <porel/cs-variant.h>
 
 /* A share n is one part in 2^n. */
@@ -105,9 +107,6 @@ typedef struct
 /* Consumes @value if it is floating. */
 Entry *entry_new (GVariant *value);
 void entry_free (Entry *self);
-
-/* A tree whose keys are GUINT_TO_POINTER numbers. */
-GTree *number_tree_new (GDestroyNotify free_value);
 
 /* Loops over a GTree in the order of its keys. */
 #define FOR_EACH_NODE(node, tree)                                                                  \
