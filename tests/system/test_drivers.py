@@ -40,7 +40,8 @@ def test_a_failure_is_found_shrunk_and_repeated(tmp_path, workload):
     (tmp_path / "in.txt").write_text("".join(FILES[workload]))
     run = [workload, "in.txt", "--host", "fiber", "--check-output"]
     faults = ["--fault", "drop p=0.05", "--fault", "crash node=2 at=0s..1ms"]
-    assert "2 failed" in porel("sweep", "--seeds=1..2", *run, *faults, cwd=tmp_path, status=1).stdout
+    found = porel("sweep", "--seeds=1..2", *run, *faults, cwd=tmp_path, status=1)
+    assert "2 failed" in found.stdout
     porel("shrink", "-o", "shrunk", *run, *faults, cwd=tmp_path)
     rules = (tmp_path / "shrunk").read_text()
     assert "\ncrash node=2" in rules and "\ndrop" not in rules
