@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -89,8 +90,11 @@ static void
 hand_over (Client *self)
 {
   /* Whatever runs next shares these streams, and must print after us. */
-  fflush (stdout);
-  fflush (stderr);
+  if (__fpending (stdout) > 0 || __fpending (stderr) > 0)
+    {
+      fflush (stdout);
+      fflush (stderr);
+    }
   self->yield (self);
   self->read_at = 0;
 }

@@ -55,8 +55,8 @@ empty (GByteArray *buffer)
 {
   if (buffer->len > KEPT_BUFFER)
     g_free (g_byte_array_steal (buffer, NULL));
-  else if (buffer->len > 0)
-    g_byte_array_set_size (buffer, 0);
+  else
+    buffer->len = 0;
 }
 
 /* Returns FALSE if the call must wait. */
@@ -72,7 +72,7 @@ attempt (Port *self, CsTime now)
   g_byte_array_set_size (self->output, start + sizeof (WireReply));
   if (!call_try (self, now))
     {
-      g_byte_array_set_size (self->output, start);
+      self->output->len = start;
       return FALSE;
     }
   WireReply reply = { .status = call->status, .error = call->error, .cno = call->cno, .now = now };

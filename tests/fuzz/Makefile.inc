@@ -6,7 +6,8 @@ tests_fuzz_libfuzz_a_SOURCES = tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/no
 FUZZ_LIBS = tests/fuzz/libfuzz.a $(SIM_LIBS)
 
 check_PROGRAMS += tests/fuzz/fuzz-channel tests/fuzz/fuzz-commands tests/fuzz/fuzz-lapb \
-	tests/fuzz/fuzz-pdu tests/fuzz/fuzz-rules tests/fuzz/fuzz-scenario tests/fuzz/fuzz-x25
+	tests/fuzz/fuzz-pdu tests/fuzz/fuzz-rules tests/fuzz/fuzz-scenario tests/fuzz/fuzz-x25 \
+	tests/fuzz/fuzz-xot
 tests_fuzz_fuzz_channel_LDADD = $(FUZZ_LIBS)
 tests_fuzz_fuzz_commands_LDADD = apps/pubsub/libplan.a apps/names/libplan.a \
 	apps/clearinghouse/libplan.a apps/common/libcommon.a $(FUZZ_LIBS)
@@ -15,5 +16,6 @@ tests_fuzz_fuzz_pdu_LDADD = $(FUZZ_LIBS)
 tests_fuzz_fuzz_rules_LDADD = $(FUZZ_LIBS)
 tests_fuzz_fuzz_scenario_LDADD = $(FUZZ_LIBS)
 tests_fuzz_fuzz_x25_LDADD = $(FUZZ_LIBS)
+tests_fuzz_fuzz_xot_LDADD = cs/live/liblive.a $(FUZZ_LIBS)
 
 EXTRA_DIST += tests/fuzz/corpus tests/fuzz/fuzzing.py tests/fuzz/test_corpus.py
