@@ -59,6 +59,12 @@ def test_all_kinds_together_are_reproduced(tmp_path, seed):
     reproduce(tmp_path, SCENARIO, *EVERY_KIND[:-2], late_kill, seed=seed)
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_rules_of_one_instant_are_reproduced(tmp_path, step):
+    rules = ["pause process=sink at=1s for=1s", "down node=1 at=1s for=0s"][::step]
+    reproduce(tmp_path, stream(gap=100 * MS), *rules)
+
+
 def test_recording_changes_nothing(tmp_path):
     rules = EVERY_KIND[:8]
     recorded = Run(tmp_path, SCENARIO, *rules, flags=["--save-faults", "saved"])

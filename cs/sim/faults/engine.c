@@ -95,8 +95,16 @@ begin (gpointer data)
   Faults *self = data;
 
   self->begun = TRUE;
-  for (guint i = 0; i < self->rules->len; i++)
-    start (self, self->rules->pdata[i]);
+  /* Rules for processes strike last in an instant, and a saved file lists them so.  Starting them
+   * last gives that file the same order of timers. */
+  for (int for_process = FALSE; for_process <= TRUE; for_process++)
+    for (guint i = 0; i < self->rules->len; i++)
+      {
+        Rule *rule = self->rules->pdata[i];
+
+        if ((rule->process != NULL) == for_process)
+          start (self, rule);
+      }
 }
 
 /* cs_spawn may have made it. */
