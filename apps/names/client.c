@@ -12,7 +12,8 @@ struct NamesClient
   RpcClient *rpc;
   guint16 node;
   CsTime timeout;
-  char *identity; /* of this handle, among all that the internet has had */
+  char *identity; /* of this handle, among all that the internet has had; NULL before an update */
+  CsCno unique;   /* among the handles of this process */
   guint64 serial; /* of its latest update */
   /* That update, if its outcome is unknown. */
   const RpcMethod *unknown_method;
@@ -22,7 +23,6 @@ struct NamesClient
 NamesClient *
 names_open (uint16_t node, CsTime timeout)
 {
-  /* No two handles of one process share this number, and a later process has a later time. */
   const CsCno unique = cs_new_cno ();
   const CsAddress caller = cs_self ();
 
@@ -33,8 +33,7 @@ names_open (uint16_t node, CsTime timeout)
   self->rpc = rpc_client_new ();
   self->node = node != 0 ? node : caller.node;
   self->timeout = timeout > 0 ? timeout : DEFAULT_TIMEOUT;
-  self->identity = g_strdup_printf ("%x %s %x %" G_GINT64_MODIFIER "x", caller.node, caller.pname,
-                                    unique & G_MAXINT32, cs_now ());
+  self->unique = unique;
   return self;
 }
 
@@ -78,6 +77,22 @@ ask (NamesClient *self, const RpcMethod *method, GVariant *arguments, const char
   return NAMES_OK;
 }
 
+/* A later process of the same name has a later time, unless the clock has started again over the
+ * same disks.  Then the station has enrolled anew, and its BDE has a later version. */
+static gboolean
+identify (NamesClient *self)
+{
+  g_autoptr (GVariant) version = NULL;
+  const CsAddress caller = cs_self ();
+
+  if (self->identity == NULL
+      && ask (self, &BDE_VERSION, g_variant_new ("()"), "x", &version) == NAMES_OK)
+    self->identity = g_strdup_printf ("%x %s %x %" G_GINT64_MODIFIER "x %" G_GINT64_MODIFIER "x",
+                                      caller.node, caller.pname, self->unique & G_MAXINT32,
+                                      cs_now (), g_variant_get_int64 (version));
+  return self->identity != NULL;
+}
+
 /* Sends the tuple @arguments, with a token before them. */
 static int
 update (NamesClient *self, const RpcMethod *method, GVariant *arguments)
@@ -85,6 +100,8 @@ update (NamesClient *self, const RpcMethod *method, GVariant *arguments)
   g_autoptr (GVariant) held = g_variant_ref_sink (arguments);
   GVariantBuilder request;
 
+  if (!identify (self))
+    return NAMES_UNAVAILABLE;
   if (self->unknown_arguments == NULL || self->unknown_method != method
       || !g_variant_equal (self->unknown_arguments, held))
     self->serial++;

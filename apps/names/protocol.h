@@ -22,6 +22,7 @@
 #define SAFE (RPC_PATIENT | RPC_REPEAT)
 
 /* User to ISNL.  An update starts with a token, by which a repeat is known. */
+METHOD (BDE_VERSION, "()", RESULT, SAFE); /* goes into the tokens */
 METHOD (ADINOME, "(ss)", RESULT, SAFE);
 METHOD (RETNOME, "(ss)", RESULT, SAFE);
 METHOD (MUDNOME, "(sss)", RESULT, SAFE);

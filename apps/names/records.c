@@ -23,8 +23,7 @@ const StoreFormat bde_format = {
   1,
   RECORDS_SCHEMA "CREATE TABLE identity (station TEXT NOT NULL);"
                  "CREATE TABLE ballots (network TEXT PRIMARY KEY, ballot INTEGER NOT NULL);"
-                 "CREATE TABLE done (id INTEGER PRIMARY KEY, token TEXT NOT NULL UNIQUE,"
-                 "  time INTEGER NOT NULL)",
+                 "CREATE TABLE done (id INTEGER PRIMARY KEY, token TEXT NOT NULL UNIQUE)",
 };
 
 const StoreFormat bdr_format = {

@@ -109,16 +109,37 @@ serve_ping (RpcRequest *request, GVariant *arguments, G_GNUC_UNUSED gpointer sta
 }
 
 static const RpcHandler handlers[] = {
-  { &LOOKUP, serve_lookup },       { &CHANGE, serve_change },       { &COPY, serve_copy },
-  { &COMMIT, serve_commit },       { &ANNOUNCE, serve_announce },   { &ADINOME, serve_adinome },
-  { &RETNOME, serve_retnome },     { &MUDNOME, serve_mudnome },     { &VERNOME, serve_vernome },
-  { &ENUNOME, serve_enunome },     { &MUDENDE, serve_mudende },     { &CONEXAO, serve_conexao },
-  { &ENUSERV, serve_enuserv },     { &FREE, serve_free },           { &WHERE, serve_where },
-  { &ELECTION, serve_election },   { &OUTRANKED, serve_outranked }, { &SUSPECT, serve_suspect },
-  { &PING, serve_ping },           { &ENROL, serve_enrol },         { &LIST, serve_list },
-  { &MOVABLE, serve_movable },     { &HELLO, serve_hello },         { &ADOPT, serve_adopt },
-  { &RELEASE, serve_release },     { &FETCH, serve_fetch },         { &FIND_PORT, serve_find_port },
-  { &GIVE_PORT, serve_give_port }, { &PORT, serve_port },           { 0 },
+  { &LOOKUP, serve_lookup },
+  { &CHANGE, serve_change },
+  { &COPY, serve_copy },
+  { &COMMIT, serve_commit },
+  { &ANNOUNCE, serve_announce },
+  { &ADINOME, serve_adinome },
+  { &RETNOME, serve_retnome },
+  { &MUDNOME, serve_mudnome },
+  { &VERNOME, serve_vernome },
+  { &ENUNOME, serve_enunome },
+  { &MUDENDE, serve_mudende },
+  { &CONEXAO, serve_conexao },
+  { &ENUSERV, serve_enuserv },
+  { &FREE, serve_free },
+  { &WHERE, serve_where },
+  { &ELECTION, serve_election },
+  { &OUTRANKED, serve_outranked },
+  { &SUSPECT, serve_suspect },
+  { &PING, serve_ping },
+  { &ENROL, serve_enrol },
+  { &LIST, serve_list },
+  { &MOVABLE, serve_movable },
+  { &HELLO, serve_hello },
+  { &ADOPT, serve_adopt },
+  { &RELEASE, serve_release },
+  { &FETCH, serve_fetch },
+  { &FIND_PORT, serve_find_port },
+  { &GIVE_PORT, serve_give_port },
+  { &PORT, serve_port },
+  { &BDE_VERSION, serve_bde_version },
+  { 0 },
 };
 
 /* Another station's BDE would bring that station's names with it. */
@@ -202,7 +223,6 @@ serve (Station *self)
   self->ports = ports_new ();
   rpc_on_hangup (self->rpc, ports_hang_up);
   servers_load (self);
-  updates_load (self);
   election_begin (self);
   for (;;)
     hub_step (self->hub, CS_FOREVER);

@@ -160,7 +160,6 @@ CsTime job_pause (const Job *self);
 
 /* update.c */
 
-void updates_load (Station *station);
 /* The tokens of the station's latest updates are in its BDE. */
 gboolean updates_remembers (const Station *station, const char *token);
 void updates_remember (Station *station, const char *token);
@@ -171,6 +170,7 @@ void updates_resume (Station *station);
 void updates_interrupt (Station *station);
 /* For a job that ends: makes sure that the BDR keeps nothing half done. */
 void update_abandon (Job *job);
+RpcServeFunc serve_bde_version;
 
 /* servers.c */
 

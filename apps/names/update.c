@@ -7,11 +7,18 @@
 /* How many of a station's latest updates are known again if they are repeated. */
 #define REMEMBERED_UPDATES 10000
 
-/* Tokens contain the time, which starts again with each run over the same directories. */
-void
-updates_load (Station *station)
+static void
+report_version (Job *job)
 {
-  store_run (station->bde, "DELETE FROM done WHERE time > ?1 OR ?1 = 0", "(x)", cs_now ());
+  const Station *station = job->station;
+
+  job_finish (job, NAMES_OK, g_variant_new_int64 (records_version (station->bde, station->number)));
+}
+
+void
+serve_bde_version (RpcRequest *request, GVariant *arguments, gpointer station)
+{
+  job_run (job_new (station, request, arguments), report_version);
 }
 
 gboolean
@@ -26,7 +33,7 @@ updates_remember (Station *station, const char *token)
   Store *bde = station->bde;
 
   store_begin (bde);
-  store_run (bde, "INSERT INTO done (token, time) VALUES (?, ?)", "(sx)", token, cs_now ());
+  store_run (bde, "INSERT INTO done (token) VALUES (?)", "(s)", token);
   store_run (bde, "DELETE FROM done WHERE id = last_insert_rowid () - ?", "(i)",
              REMEMBERED_UPDATES);
   store_commit (bde);

@@ -131,7 +131,7 @@ def test_a_repeated_move_that_took_effect_succeeds_although_its_target_is_down(t
     # Once PUC:1 has asked the target to adopt the name, it never hears the answer.
     before = script[: script.index("PUC:1 MUDENDE")]
     sent = select(read_trace(Replay(tmp_path, TWO + before).trace), node=1, event="TRANSMIT")
-    rule = f"crash process=ISNL node=1 on=TRANSMIT nth={len(sent) + 4}"
+    rule = f"crash process=ISNL node=1 on=TRANSMIT nth={len(sent) + 5}"
     expect(tmp_path, TWO + script, "--fault", rule)
 
 
@@ -287,6 +287,20 @@ def test_a_name_is_not_taken_for_the_one_that_an_earlier_run_removed(tmp_path, v
     """
     for _ in range(2):
         expect(tmp_path, TWO + script, *KEEP)
+
+
+def test_an_update_is_not_taken_for_a_repeat_of_one_in_an_earlier_run(tmp_path):
+    """Not even by a station that misses the start of the run."""
+    script = """
+        PUC:1 RETNOME PUC/a -> {}
+        WAIT 60s
+        PUC:1 ADINOME PUC/b -> 0
+        PUC:1 ENUNOME 1 -> 0 PUC/b PUC:1
+        PUC:1 RETNOME PUC/b -> 0
+    """
+    expect(tmp_path, TWO + script.format(1), *KEEP)
+    for _ in range(2):
+        expect(tmp_path, TWO + script.format(5), *KEEP, "--fault", "crash node=1 at=0s for=80s")
 
 
 def overwrite(path):
