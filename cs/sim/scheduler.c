@@ -117,6 +117,15 @@ schedule_starts (Sim *sim)
   return starts;
 }
 
+gboolean
+sim_heed_interruption (Sim *self)
+{
+  self->interruption = alarms.interrupt;
+  if (self->interruption != 0)
+    sim_fail (self, VERDICT_INTERRUPTED, "the run was interrupted", NULL);
+  return self->interruption != 0;
+}
+
 static gboolean
 must_stop (const Sim *sim)
 {
@@ -186,9 +195,7 @@ scheduler_run (Sim *sim)
     }
   while (!is_over (sim));
 
-  sim->interruption = alarms.interrupt;
-  if (sim->interruption != 0)
-    sim_fail (sim, VERDICT_INTERRUPTED, "the run was interrupted", NULL);
+  sim_heed_interruption (sim);
   sim->running = FALSE;
   sim_clock_set (sim->clock, &sim->limit_timer, SIM_NEVER);
   for (guint i = 0; i < sim->scenario->processes->len; i++)

@@ -60,6 +60,8 @@ void sim_finish (Sim *self);
 Outcome *sim_outcome (Sim *self);
 /* The signal that interrupted the run, or 0. */
 int sim_interruption (const Sim *self);
+/* Fails the run as interrupted, if such a signal has come since alarms_start. */
+gboolean sim_heed_interruption (Sim *self);
 
 /* Fails the run, unless it has failed already.  A broken invariant also ends it. */
 void sim_fail (Sim *self, Verdict verdict, const char *cause, const char *detail);

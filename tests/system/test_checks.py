@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 
 import jostling
 import pytest
@@ -86,6 +87,23 @@ def test_a_check_that_dies_after_much_output(tmp_path):
     assert play.stats["cause"] == "./my check was killed by signal 9"
     assert play.stats["detail"].endswith("100000\n\ufffd\ufffdend")
     assert len(json.dumps(play.stats)) < 8000
+
+
+# The writer keeps porel's own pipe open, so the test ends only once the writer has.
+HANGS = "echo thinking; sleep 1000 >/proc/$PPID/fd/1 & "
+
+
+def test_the_watchdog_stops_a_check_and_what_it_started(tmp_path):
+    flags = ["--set", "simulation.watchdog=1500ms"]
+    play = checked(tmp_path, HANGS + "wait", *flags, status=1)
+    assert (play.stats["verdict"], play.stats["detail"]) == ("check", "thinking\n")
+    assert play.stats["cause"].startswith("./my check ran for 1.5s of real time, and the watchdog")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_during_the_check_keeps_the_trace(tmp_path, number):
+    checked(tmp_path, HANGS + f"kill -{number:d} $PPID; wait", "--trace", "t", status=-number)
+    assert read_trace(tmp_path / "t")[-1]["verdict"] == "interrupted"
 
 
 def test_a_failed_run_is_not_checked(tmp_path):

@@ -1,11 +1,14 @@
 #include "cs/sim/checks/command.h"
 
 #include "cs/sim/error.h"
+#include "cs/sim/host/alarms.h"
 #include "cs/sim/trace.h"
+#include "cs/sim/units.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -22,6 +25,7 @@ struct CheckCommand
   Trace *trace;
   FILE *events;
   FILE *output;
+  gboolean stopped; /* by the watchdog or an interruption */
 };
 
 /* Without a name, so that nothing is left however porel ends. */
@@ -88,14 +92,38 @@ check_command_free (CheckCommand *self)
   g_free (self);
 }
 
+/* In a group of its own, so that a script can be stopped with all that it started. */
 static void
-die_with_parent (gpointer data G_GNUC_UNUSED)
+set_apart (gpointer data G_GNUC_UNUSED)
 {
+  setpgid (0, 0);
   prctl (PR_SET_PDEATHSIG, SIGKILL);
 }
 
 static gboolean
-execute (const CheckCommand *self, int *status, GError **error)
+await_end (CheckCommand *self, GPid child, int *status)
+{
+  sigset_t all;
+  sigset_t before;
+  pid_t ended;
+
+  sigfillset (&all);
+  sigprocmask (SIG_BLOCK, &all, &before);
+  /* Not for ever, since a thread that a fiber left behind may take the signal. */
+  while ((ended = waitpid (child, status, WNOHANG)) == 0 && !alarms.interrupt
+         && !alarms_guest_is_stuck ())
+    ppoll (NULL, 0, &(struct timespec){ .tv_sec = 1 }, &before);
+  sigprocmask (SIG_SETMASK, &before, NULL);
+  if (ended != 0)
+    return ended == child;
+  self->stopped = TRUE;
+  kill (-child, SIGKILL);
+  kill (child, SIGKILL);
+  return TEMP_FAILURE_RETRY (waitpid (child, status, 0)) == child;
+}
+
+static gboolean
+execute (CheckCommand *self, int *status, GError **error)
 {
   const Scenario *scenario = sim_scenario (self->sim);
   g_autofree char *trace = g_strdup_printf ("/proc/%d/fd/%d", getpid (), fileno (self->events));
@@ -110,10 +138,9 @@ execute (const CheckCommand *self, int *status, GError **error)
   g_strv_builder_add_many (words, trace, sim_directories (self->sim, NULL), NULL);
   g_auto (GStrv) argv = g_strv_builder_end (words);
   if (!g_spawn_async_with_fds (scenario->directory, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD,
-                               die_with_parent, NULL, &child, -1, output, output, error))
+                               set_apart, NULL, &child, -1, output, output, error))
     return FALSE;
-  return TEMP_FAILURE_RETRY (waitpid (child, status, 0)) == child
-         || SIM_REFUSE (error, "%s", g_strerror (errno));
+  return await_end (self, child, status) || SIM_REFUSE (error, "%s", g_strerror (errno));
 }
 
 static char *
@@ -141,15 +168,28 @@ pass_output_on (const CheckCommand *self)
 void
 check_command_run (CheckCommand *self)
 {
-  const char *name = sim_scenario (self->sim)->check[0];
+  const Scenario *scenario = sim_scenario (self->sim);
+  const char *name = scenario->check[0];
+  g_autofree char *limit = units_format_duration (scenario->watchdog);
   g_autoptr (GError) error = NULL;
   g_autofree char *cause = NULL;
   int status = 0;
 
   if (sim_outcome (self->sim)->verdict != VERDICT_PASSED)
     return;
-  if (!execute (self, &status, &error))
+  alarms.ticks = 0;
+  alarms_start (scenario->watchdog, FALSE);
+  const gboolean ran = execute (self, &status, &error);
+  alarms_stop ();
+
+  if (sim_heed_interruption (self->sim))
+    return;
+  if (!ran)
     cause = g_strdup_printf ("%s could not be run", name);
+  else if (self->stopped)
+    cause = g_strdup_printf ("%s ran for %s of real time, and the watchdog stopped it "
+                             "([simulation] watchdog)",
+                             name, limit);
   else if (WIFSIGNALED (status))
     cause = g_strdup_printf ("%s was killed by signal %d", name, WTERMSIG (status));
   else if (WEXITSTATUS (status) != 0)
