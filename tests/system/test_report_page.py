@@ -244,6 +244,19 @@ def test_a_replay_with_such_a_topic_and_broker_is_drawn(tab, tmp_path):
     assert len(tab.each("#connection option")) == 1 + 3
 
 
+def test_a_wait_between_two_cycles_is_in_neither_and_no_traffic_has_no_plots(tab, tmp_path):
+    scenario = cast(
+        a=A + "connect,2,3,c,2 awaitl,1,2",
+        b=B + "await,1",
+        c="begin connect,2,1,a,2 connect,1,4,d,1 await,1",
+        d="begin connect,1,3,c,1 await,1",
+    )
+    Play(tmp_path, scenario, "--report", "page.html", status=1)
+    tab.open(tmp_path / "page.html")
+    assert (len(tab.each("#waits .wire")), len(tab.each("#waits .wire.cycle"))) == (5, 4)
+    assert tab.each("#plots figure") == [] and tab.find("#no-traffic").is_displayed()
+
+
 def test_a_window_and_a_cut_are_announced(tab, stuck, tmp_path):
     trace = stuck.with_name("trace")
     porel("report", trace, "--events", "120", "-o", tmp_path / "window.html")

@@ -46,8 +46,11 @@ function showTopology(run, onPick) {
   for (const name of trunks.flatMap(({ a, b }) => [a, b])) homes.set(name, homes.get(name) || []);
   const slots = [...homes.values()].reduce((sum, nodes) => sum + Math.max(nodes.length, 1), 0);
   const named = slots <= MOST_NAMED_NODES;
-  const rx =
+  const wide =
     slots <= 2 && homes.size === 1 ? 210 : 230 + Math.min(10 * slots + 50 * homes.size, 250);
+  // On a narrow screen the lines shorten before the letters shrink.
+  const least = slots > 2 && homes.size === 1 ? 80 + 12 * slots : 0.85 * wide;
+  const rx = Math.min(wide, Math.max((byId("topology").clientWidth - 170) / 2, least));
   const ry = slots <= 2 ? 0 : Math.min(70 + 12 * slots, 280);
   const residents = grouped(
     run.lanes.filter((lane) => lane.kind === "process"),
@@ -148,6 +151,17 @@ function cycleMembers(waits) {
 }
 
 /**
+ * All whom one waits for, directly or through others, and that one.
+ * @param {Map<string, Wait[]>} waitsOf
+ * @param {string} start
+ */
+function awaitedBy(waitsOf, start) {
+  const found = new Set([start]);
+  for (const who of found) for (const { to } of waitsOf.get(who) || []) if (to) found.add(to);
+  return found;
+}
+
+/**
  * In a cycle it bends to its left, so that two who wait for each other have two arrows.
  * @param {number[]} a
  * @param {number[]} b
@@ -198,13 +212,15 @@ function showWaits(run) {
   /** @param {string} who */
   const at = (who) => onEllipse(shown.indexOf(who) / shown.length, rx, ry);
   const drawn = waits.filter(({ from, to }) => shown.includes(from) && (!to || shown.includes(to)));
+  const waitsOf = grouped(waits, (wait) => wait.from);
+  const awaited = new Map(shown.map((who) => [who, awaitedBy(waitsOf, who)]));
 
   byId("waits").hidden = false;
   byId("waits-graph").append(
     diagram(2 * rx + 170, 2 * ry + 100, [
       ...drawn.flatMap(({ from, to, primitive }) =>
         to && to !== from
-          ? waitShapes(at(from), at(to), primitive, cycle.has(from) && cycle.has(to))
+          ? waitShapes(at(from), at(to), primitive, Boolean(awaited.get(to)?.has(from)))
           : [],
       ),
       ...shown.map((who) => {

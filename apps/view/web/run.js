@@ -104,9 +104,13 @@ class Page {
       this.redrawStates();
     };
     onRange(run.start / 1e6, run.end / 1e6);
-    this.plots.show(
-      trafficPlots(run, connections, { onRange, onPick: (time) => this.goToTime(time * 1e6) }),
-    );
+    const specs = trafficPlots(run, connections, {
+      onRange,
+      onPick: (time) => this.goToTime(time * 1e6),
+    });
+    this.plots.show(specs);
+    byId("plots-hint").hidden = specs.length === 0;
+    byId("no-traffic").hidden = specs.length > 0;
   }
 
   refilter() {

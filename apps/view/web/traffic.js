@@ -58,6 +58,7 @@ function latency(flow) {
 function trafficPlots(run, connections, actions) {
   const wanted = new Set(connections);
   const items = run.items.filter((item) => wanted.has(item.connection));
+  if (items.length === 0) return [];
   const flows = [
     ...grouped(items, (item) => `${item.sender.index} ${item.receiver.index}`).values(),
   ].sort((a, b) => b.length - a.length);
