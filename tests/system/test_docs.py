@@ -19,18 +19,46 @@ def commands(page):
     return [text for language, _, text in blocks(page) if language == "sh"]
 
 
+def quotations(page):
+    """For each sh block, the lines of the text block that directly follows it."""
+    text = page.read_text(encoding="utf-8")
+    for block in BLOCK.finditer(text):
+        if block[1] == "sh":
+            after = BLOCK.match(text[block.end():].lstrip())
+            quoted = after and after[1] == "text" and not after[2]
+            yield after[3].splitlines() if quoted else []
+
+
+def unprinted(quotation, output):
+    """The quoted lines that the output lacks, or has in another order; spacing aside."""
+    printed = [line.split() for line in output.splitlines()]
+    missing = []
+    for line in quotation:
+        if line.split() in printed:
+            printed = printed[printed.index(line.split()) + 1:]
+        elif line.strip() not in ("", "..."):
+            missing.append(line)
+    return missing
+
+
 @pytest.mark.skipif(SANITIZED, reason="the pages compile programs without the sanitizers")
 @pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda page: page.stem)
-def test_the_commands_of_a_page_work(page, tmp_path):
+def test_the_commands_of_a_page_print_what_it_quotes(page, tmp_path, tmp_path_factory):
     shutil.copytree(INSTALLED / "lib/porel/examples", tmp_path / "examples")
     for _, name, text in blocks(page):
         if name:
             (tmp_path / name).write_text(text, encoding="utf-8")
     environment = {**user_environment(), "HOME": str(tmp_path)}
-    script = "".join(commands(page))
+    logs = tmp_path_factory.mktemp("printed")
+    script = "".join(
+        f"exec >'{logs}/{number:03}' 2>&1\n{text}" for number, text in enumerate(commands(page))
+    )
     result = execute("bash", "-ec", script, cwd=tmp_path, env=environment, input="")
-    assert result.returncode == 0, result.stderr[-3000:]
-    assert "command not found" not in result.stderr and "is not a command" not in result.stderr
+    outputs = [log.read_text(encoding="utf-8", errors="replace") for log in sorted(logs.iterdir())]
+    assert result.returncode == 0, outputs[-1][-3000:]
+    for quotation, output in zip(quotations(page), outputs, strict=True):
+        assert "command not found" not in output and "is not a command" not in output
+        assert unprinted(quotation, output) == [], output[-3000:]
 
 
 def anchors(page):
