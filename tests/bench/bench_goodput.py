@@ -1,4 +1,4 @@
-"""Moves 64 MiB over a lossy 2 Mbit/s, 5 ms path, and prints goodput and wall time."""
+"""Moves 64 MiB over a lossy 2 Mbit/s, 5 ms path, and prints goodput and time beside ns-3's."""
 
 import argparse
 import resource
@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import CFLAGS, SOURCE, porel
+from harness import BUILD, CFLAGS, SOURCE, execute, porel
 
 MIB = 2**20
 RATE = 2_000_000
@@ -83,6 +83,16 @@ def transfer(
     return Transfer(8 * size / (microseconds / 1e6) / RATE, wall_s, cpu_s)
 
 
+def transfer_by_ns3(loss: float, mebibytes: int) -> Transfer:
+    start, cpu_before = time.perf_counter(), children_cpu()
+    output = execute(BUILD / "tests/bench/peer-ns3", "bulk", mebibytes * MIB, loss).stdout
+    wall_s, cpu_s = time.perf_counter() - start, children_cpu() - cpu_before
+    checked, seconds = map(float, output.split())
+    if checked != mebibytes * MIB:
+        raise RuntimeError(f"ns-3 delivered {checked} bytes")
+    return Transfer(8 * checked / seconds / RATE, wall_s, cpu_s)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--host", choices=["process", "fiber"], default="fiber")
@@ -92,11 +102,14 @@ def main() -> None:
     for loss, target in TARGETS.items():
         fast = transfer(loss, **options)
         paper = transfer(loss, recovery="paper", **options)
+        ns3 = transfer_by_ns3(loss, options["mebibytes"])
+        ratio = fast.wall_s / ns3.wall_s
         print(
             f"{options['mebibytes']} MiB at {loss:.0%} loss: goodput {fast.goodput:.1%}; "
             f"target {target:.0%}; {'met' if fast.goodput >= target else 'MISSED'}; "
-            f"{fast.wall_s:.2f} s wall, {fast.cpu_s:.2f} s CPU; "
-            f"with recovery = paper {paper.goodput:.1%}",
+            f"with recovery = paper {paper.goodput:.1%}; ns-3 TCP {ns3.goodput:.1%}\n"
+            f"  in {fast.wall_s:.2f} s, ns-3 {ns3.wall_s:.2f} s; ratio {ratio:.2f}, "
+            f"target at most a third; {'met' if ratio <= 1 / 3 else 'MISSED'}",
             flush=True,
         )
 

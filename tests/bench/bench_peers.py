@@ -101,7 +101,8 @@ def processes_beside_peers(folder: str) -> None:
 
 
 def growth(folder: str) -> None:
-    small, large = rates(*(ours(folder, "fiber", "ring", 100, nodes) for nodes in (1000, 10_000)))
+    rings = [ours(folder, "fiber", "ring", 100, nodes) for nodes in (1000, 10_000)]
+    small, large = rates(*rings, rounds=3)
     figures = f"{1e6 / large:.1f} us a message, ring of 1,000 {1e6 / small:.1f} us"
     show("ring of 10,000, fibers", figures, small / large, most=2)
 

@@ -91,7 +91,7 @@ def measure(host: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--host", action="append", choices=["process", "fiber"])
-    for host in parser.parse_args().host or ["process"]:
+    for host in parser.parse_args().host or ["process", "fiber"]:
         measure(host)
 
 
