@@ -52,7 +52,7 @@ run_and_report (Job *job)
   if (!usable)
     return command_refuse (error);
   if (job->check_determinism && outcome.verdict != VERDICT_INTERRUPTED
-      && strcmp (outcome.cause, REFEREE_UNREPEATABLE) != 0)
+      && g_strcmp0 (outcome.cause, REFEREE_UNREPEATABLE) != 0)
     fputs ("  deterministic: two runs had the same events, messages and output\n", stderr);
   if (job->output != NULL && outcome.verdict != VERDICT_PASSED)
     fprintf (stderr, "  %s was not written\n", job->output);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -231,7 +232,7 @@ def test_debug_starts_one_process_under_gdb(tmp_path):
         "[simulation]\nwatchdog = 100ms\n" + cast(a=A + "transmit,1,x", b=B + "await,1")
     )
     output = porel("run", "s", "--debug", "a", cwd=tmp_path, input=commands).stdout
-    assert "Breakpoint 1, cs_transmit" in output and "b await CS_OK 1 <x>" in output
+    assert re.search(r"Breakpoint 1, .*cs_transmit", output) and "b await CS_OK 1 <x>" in output
 
 
 def traced(directory, *command, **options):

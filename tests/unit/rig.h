@@ -69,7 +69,7 @@ struct Rig
 Rig *rig_new (guint n_nodes);
 /* Checks that every file was freed. */
 void rig_free (Rig *rig);
-Session *rig_session (Rig *rig, guint16 node);
+Session *rig_session (Rig *rig, guint16 number);
 void rig_crash (Rig *rig, guint16 node);
 /* Starts the node if need be.  @wakes, if not NULL, counts the user's wakes. */
 SessionUser *rig_begin (Rig *rig, guint16 node, const char *pname, guint *wakes);

@@ -75,6 +75,7 @@ parse_vary (const char *text, GError **error)
   *equals = ',';
 
   g_auto (GStrv) words = g_strsplit (copy, ",", MAX_VARIANTS + 2);
+  g_assert (words[0] != NULL);
   for (GStrv word = words; *word != NULL; word++)
     g_strstrip (*word);
   for (GStrv value = words + 1; *value != NULL; value++)
