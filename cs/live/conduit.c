@@ -65,6 +65,8 @@ on_ready (gpointer data)
   if (got > 0)
     {
       self->daemon->unweighed += got;
+      /* A rule that was injected before these bytes were sent must apply to them. */
+      daemon_catch_up (self->daemon);
       take_frames (self, (XotBytes){ block, got });
     }
   else if (got == 0)

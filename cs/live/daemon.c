@@ -50,7 +50,8 @@ hear (Daemon *self, Control *message)
       return FALSE;
     }
   if (message->kind == CONTROL_RULE)
-    arrivals_inject (self->arrivals, message->words[0], message->numbers[0]);
+    arrivals_inject (self->arrivals, message->words[0],
+                     MIN (message->numbers[0], daemon_now (self)));
   control_clear (message);
   self->settling |= message->kind == CONTROL_SETTLE;
   return message->kind == CONTROL_ANSWER;
@@ -68,15 +69,20 @@ daemon_ask (Daemon *self, const Control *question, Control *answer)
   return FALSE;
 }
 
-static void
-on_control (gpointer data)
+void
+daemon_catch_up (Daemon *self)
 {
-  Daemon *self = data;
   Control message;
 
-  /* A question earlier in this batch may have taken the message. */
-  while (g_main_loop_is_running (self->main_loop) && control_is_ready (self->config.control))
+  while (daemon_is_launched (self) && g_main_loop_is_running (self->main_loop)
+         && control_is_ready (self->config.control))
     hear (self, &message);
+}
+
+static void
+on_control (gpointer self)
+{
+  daemon_catch_up (self);
 }
 
 GInetSocketAddress *

@@ -87,5 +87,7 @@ GInetSocketAddress *daemon_locate (Daemon *self, guint16 node);
 
 /* Does nothing without a launcher. */
 void daemon_tell (Daemon *self, const Control *message);
+/* Obeys whatever the launcher has sent, if anything. */
+void daemon_catch_up (Daemon *self);
 /* Waits for the launcher's answer.  Failures set errno. */
 gboolean daemon_ask (Daemon *self, const Control *question, Control *answer);

@@ -33,6 +33,7 @@ class Child:
         self.process = subprocess.Popen([str(word) for word in command], **options)
         self.lines = queue.Queue()
         source = getattr(self.process, stream)
+        setattr(self.process, stream, None)  # only the thread that reads it may close it
         threading.Thread(target=self.collect, args=[source], daemon=True).start()
 
     def collect(self, source):

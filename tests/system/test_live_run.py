@@ -1,5 +1,6 @@
 """--live gives what the simulator gives."""
 
+import contextlib
 import json
 import os
 import re
@@ -45,7 +46,10 @@ def test_handout(seed, tmp_path):
     assert porel("replay", "--live", EXAMPLES / "handout.txt", *flags).stdout == HANDOUT
     stats = json.loads((tmp_path / "stats").read_text())
     assert stats["live"] and stats["processes"] == 15
-    assert (stats["pdus_dropped"] > 20) == (stats["pdus_resent"] > 0) == (seed > 0)
+    if seed > 0:
+        assert stats["pdus_dropped"] > 20 and stats["pdus_resent"] > 0
+    else:
+        assert stats["pdus_dropped"] == 0
 
 
 def test_simulador_from_a_pipe_with_a_rejected_command(tmp_path):
@@ -134,6 +138,32 @@ def test_an_injected_rule_reaches_the_other_nodes(rule, tmp_path):
     ]
 
 
+def daemons_of(pid):
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return children, [c for c in children if Path(f"/proc/{c}/exe").resolve().name == "porel-node"]
+
+
+def test_an_injected_rule_is_not_overtaken_at_a_stalled_node(tmp_path):
+    steps = "await,1 hold transmit,1,x sleep,1 'inject,drop from=1' transmit,1,y sleep,1 print,sent"
+    scenario = "[live]\ndrain = 0\n" + cast(b=f"begin connect,1,2,a,1 {steps} hold await,1,100")
+    scenario = scenario.replace("command = ", """command = sh -c 'exec "$0" "$@" < keys' """)
+    scenario += f"[process a]\nnode = 2\nservice = true\ncommand = '{ACTOR}' begin connect,1,1,b,1"
+    (tmp_path / "s").write_text(scenario + " transmit,1, await,1 await,1 transmit,1,z\n")
+    os.mkfifo(tmp_path / "keys")
+    run = Child([POREL, "run", "--live", "s"], "stdout", cwd=tmp_path)
+    with run.process, contextlib.ExitStack() as stack:
+        stack.callback(run.process.kill)
+        keys = stack.enter_context(open(tmp_path / "keys", "r+b", buffering=0))
+        run.mentions("b await")
+        second = int(daemons_of(run.process.pid)[1][1])
+        os.kill(second, signal.SIGSTOP)
+        keys.write(b"\n")
+        run.mentions("sent")
+        os.kill(second, signal.SIGCONT)
+        keys.write(b"\n")
+        assert "CS_TIMEOUT" in run.mentions("b await") and run.wait() == 0
+
+
 def test_a_crash_at_a_time(tmp_path):
     scenario = cast(a="tick", b="begin") + "start = 30ms\n"
     rules = ["--fault=crash node=1 at=10ms", "--fault=crash node=2 at=20ms"]
@@ -197,9 +227,7 @@ def test_nothing_is_left(victim, tmp_path):
     with run.process:
         try:
             run.mentions("b begin")
-            pid = run.process.pid
-            children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-            daemons = [c for c in children if Path(f"/proc/{c}/exe").resolve().name == "porel-node"]
+            children, daemons = daemons_of(run.process.pid)
             assert len(daemons) == 2
             if victim == "daemon":
                 os.kill(int(daemons[0]), signal.SIGKILL)
