@@ -53,10 +53,21 @@ refuse (CsStatus reason)
   return status == CS_OK ? reason : status;
 }
 
+/* A program that was started by hand may have been given no name. */
+static const char *
+choose_name (const Client *client, const char *pname)
+{
+  if (pname != NULL || client == NULL || client->mailbox != NULL)
+    return pname;
+  const char *given = getenv ("POREL_PNAME");
+  return given != NULL && given[0] != '\0' ? NULL : program_invocation_short_name;
+}
+
 CsStatus
 cs_begin (const char *pname)
 {
   Client *client = client_get ();
+  pname = choose_name (client, pname);
   const WireRequest request = { .op = WIRE_BEGIN, .size = pname != NULL ? strlen (pname) : 0 };
   CsAddress self;
 

@@ -68,7 +68,7 @@ def test_a_file_that_nobody_takes_fails_both_ends(net):
 
 
 def test_with_another_program(net):
-    pong = net.run([EXAMPLES / "pong"], "stdout", 2, "pong")
+    pong = net.run([EXAMPLES / "pong"], "stdout", 2)  # named after its file
     result = porel("cat", "--name=ping", "2:pong:1", input="a\nb", env=net.environment(1))
     assert result.stdout == "a\nb" and pong.wait() == 0
 
