@@ -340,3 +340,17 @@ session_connections (SessionUser *user)
   g_array_sort (infos, compare_numbers);
   return infos;
 }
+
+guint64
+session_overhead (const SessionUser *user)
+{
+  guint64 bytes = 0;
+
+  for (const GList *member = user->links.head; member != NULL; member = member->next)
+    {
+      const Link *link = member->data;
+
+      bytes += sizeof *link + (link->record != NULL ? transport_record_arriving (link->record) : 0);
+    }
+  return bytes;
+}

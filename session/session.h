@@ -186,5 +186,8 @@ gboolean session_next_event (SessionUser *user, SessionEvent *event);
 SessionStatus session_inform (SessionUser *user, guint32 cno, SessionConnectionInfo *info);
 /* Returns: (transfer full): SessionConnectionInfos, by cno. */
 GArray *session_connections (SessionUser *user);
+/* The bytes held for @user outside its queues: messages that are still arriving, and the
+ * connections themselves, even ended ones whose events it has not taken. */
+guint64 session_overhead (const SessionUser *user);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Session, session_free)

@@ -201,3 +201,9 @@ transport_record_info (const Record *record)
 {
   return &record->info;
 }
+
+guint64
+transport_record_arriving (const Record *record)
+{
+  return record->partial != NULL && record->partial->file == NULL ? record->filled : 0;
+}

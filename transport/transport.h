@@ -127,6 +127,8 @@ void transport_disown (Record *record);
 gboolean transport_reject (Transport *self, const TransportAddress *local,
                            const TransportAddress *remote);
 const RecordInfo *transport_record_info (const Record *record);
+/* The bytes that have come of a message that is not yet whole. */
+guint64 transport_record_arriving (const Record *record);
 
 void transport_item_unref (Transport *self, TransportItem *item);
 void transport_items_clear (Transport *self, ItemQueue *queue);

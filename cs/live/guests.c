@@ -405,7 +405,7 @@ weigh (const Guest *self)
 {
   SessionUser *user = port_user (self->port);
   g_autoptr (GArray) connections = user != NULL ? session_connections (user) : NULL;
-  guint64 weight = port_buffered (self->port);
+  guint64 weight = port_buffered (self->port) + (user != NULL ? session_overhead (user) : 0);
   SessionItem item;
 
   for (guint i = 0; user != NULL && i < connections->len; i++)

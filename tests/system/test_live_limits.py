@@ -9,7 +9,8 @@ from harness import SANITIZED, effort
 from livenet import Net, call, frame, is_closed, read_packet, receive
 
 MIB = 2**20
-HELLO, BEGIN, TRANSMIT, NODE_DIR = 0, 1, 5, 17
+HELLO, BEGIN, CONNECT, TRANSMIT, NODE_DIR = 0, 1, 3, 5, 17
+NO_WAIT = -(2**63)
 CLEAR, ACCEPT = 0x13, 0x0F
 
 
@@ -129,8 +130,8 @@ def test_rfc_1613(net):
     assert read_packet(peer) == b"\x10\x07\x17" and is_closed(peer)
 
 
-def request(op, cno=0, size=0):
-    return struct.pack("=IIIIq", op, 0, cno, size, 0)
+def request(op, cno=0, size=0, wait=0):
+    return struct.pack("=IIIIq", op, 0, cno, size, wait)
 
 
 def greeted(net):
@@ -162,6 +163,32 @@ def test_max_memory(net):
         net.actor(1, "deaf", "begin connect,1,1,hog,1 hold")
         net.actor(1, "hog", "begin connect,1,1,deaf,1" + " bulk,1,5000000" * 8 + " hold")
         daemon.mentions("max-memory")
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer keeps freed memory")
+def test_max_memory_counts_a_message_that_is_still_arriving(net):
+    with bystanders(net, most_memory=48 * MIB, max_memory="32MiB") as daemon:
+        taker, _ = net.pair("await,1", "bulk,1,40000000 hold", names="ef")
+        taker.says("await CS_LOST 1")
+        daemon.mentions('"e", which held the most')
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer keeps freed memory")
+def test_max_memory_counts_events_that_are_never_taken(net):
+    daemon = net.start(1, max_memory="32MiB")
+    # Each of these holds too little to be blamed.
+    for _ in range(40):
+        greeted(net).sendall(request(TRANSMIT, cno=1, size=MIB) + bytes(900_000))
+    client = greeted(net)
+    client.sendall(request(BEGIN, size=1) + b"a")
+    nowhere = struct.pack("H64sI", 9, b"b", 1)
+    for cno in range(1, 50_000):
+        if not (reply := receive(client, 32)):
+            break
+        receive(client, sum(struct.unpack("=12xII12x", reply)))
+        pour(client, request(CONNECT, cno, len(nowhere), NO_WAIT) + nowhere, times=1)
+    assert not reply
+    daemon.mentions("max-memory")
 
 
 def test_max_processes(net):
