@@ -209,7 +209,15 @@ report (const Commands *self, const char *label, const char *format, va_list arg
     return;
 
   g_autofree char *reason = g_strdup_vprintf (format, arguments);
-  fprintf (stderr, "%s:%u: %s%s\n", self->shown, MAX (self->command.line, 1), label, reason);
+  g_autoptr (GString) visible = g_string_new (NULL);
+
+  /* A control character may be the very mistake, and the terminal would obey it. */
+  for (const char *at = reason; *at != '\0'; at++)
+    if (g_ascii_iscntrl (*at))
+      g_string_append_printf (visible, "\\x%02x", *at);
+    else
+      g_string_append_c (visible, *at);
+  fprintf (stderr, "%s:%u: %s%s\n", self->shown, MAX (self->command.line, 1), label, visible->str);
 }
 
 void

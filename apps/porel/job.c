@@ -283,6 +283,28 @@ job_free (Job *self)
   g_free (self);
 }
 
+/* A value that --set gave is not to be looked for in the file. */
+static void
+blame_settings (const Job *self, const char *name, GError *error)
+{
+  for (GStrv setting = self->settings; setting != NULL && *setting != NULL; setting++)
+    {
+      g_autofree char *section = g_strndup (*setting, strcspn (*setting, "="));
+      char *dot = strrchr (section, '.');
+
+      *dot = '\0';
+      g_autofree char *place
+          = g_strdup_printf ("%s: [%s] %s: ", name, g_strstrip (section), g_strstrip (dot + 1));
+      if (g_str_has_prefix (error->message, place))
+        {
+          g_autofree char *before = error->message;
+
+          error->message = g_strconcat ("--set", before + strlen (name), NULL);
+          return;
+        }
+    }
+}
+
 Scenario *
 job_scenario (const Job *self, GError **error)
 {
@@ -290,6 +312,8 @@ job_scenario (const Job *self, GError **error)
   const char *name = self->workload->plan != NULL ? "--set" : self->input;
   g_autoptr (Scenario) scenario = scenario_new (self->keys, name, self->directory, error);
 
+  if (scenario == NULL && error != NULL)
+    blame_settings (self, name, *error);
   if (scenario != NULL && self->seed != NULL
       && !units_parse_count (self->seed, 0, G_MAXINT64, &scenario->seed, error))
     {

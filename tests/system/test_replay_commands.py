@@ -34,6 +34,7 @@ REJECTED = {
     "CRIACLIENTE p S b": 'client "p" already exists',
     "CRIACLIENTE q X a": 'a client\'s role is P or S, not "X"',
     "CRIACLIENTE q P A": 'there is no broker "A"',
+    "INSEREVIZINHO a \x1b[1mb": 'there is no broker "\\x1b[1mb"',
     "INSEREVIZINHO a z": 'there is no broker "z"',
     "INSEREVIZINHO a a": 'broker "a" cannot be its own neighbour',
     "CANCELAVIZINHO z a": 'there is no broker "z"',

@@ -66,7 +66,7 @@ def test_a_bad_scenario_gets_one_message_with_its_place(tmp_path, text, start):
     [
         (["--seed", "x"], '--seed: "x" is not a whole number'),
         (["--set", "queue=3"], '--set: "queue=3" is not SECTION.KEY=VALUE'),
-        (["--set", "session.size=3"], "s: [session] size: unknown key"),
+        (["--set", "session.size=3"], "--set: [session] size: unknown key"),
         (["--host", "thread"], '--host: "thread" is neither process nor fiber'),
         (["--trace", "no/such"], "cannot write no/such: No such file or directory"),
         (["--stats", "."], "cannot write .: Is a directory"),

@@ -292,3 +292,11 @@ def test_check_determinism_works_in_a_sweep(tmp_path):
     Quarry(tmp_path, "transfer").hunt(line, *LOSS)
     output = Quarry(tmp_path, "pid_message").hunt(line, status=1).stdout
     assert groups(output) == [(3, "check", "two runs with the same seed differ")]
+
+
+def test_shards_of_an_edited_scenario_do_not_merge(tmp_path):
+    for shard in (1, 2):
+        (tmp_path / "s").write_text(f"[process a]\nnode = {shard}\ncommand = true\n")
+        flags = ["--seeds", "1..2", "--shard", f"{shard}/2", "--csv", f"{shard}.csv"]
+        porel("sweep", *flags, "run", "s", cwd=tmp_path)
+    assert "sweep" in porel("sweep", "--merge", "1.csv", "2.csv", cwd=tmp_path, status=2).stderr

@@ -127,7 +127,11 @@ name_sweep (const Sweep *self)
 {
   g_autofree char *command = hunt_command (&self->hunt, HUNT_SAME_FAULTS, NULL, NULL);
   g_autofree char *vary = self->vary != NULL ? g_strjoinv ("\n", self->vary) : g_strdup ("");
-  g_autofree char *all = g_strjoin ("\n", PACKAGE_VERSION, command, self->seeds, vary, NULL);
+  const Job *job = self->hunt.job;
+  /* A plan's scenario has paths, which differ between machines. */
+  g_autofree char *keys
+      = job->workload->plan == NULL ? g_key_file_to_data (job->keys, NULL, NULL) : NULL;
+  g_autofree char *all = g_strjoin ("\n", PACKAGE_VERSION, command, self->seeds, vary, keys, NULL);
   g_autofree char *digest = g_compute_checksum_for_string (G_CHECKSUM_SHA256, all, -1);
 
   return g_strdup_printf ("s%.*s", NAME_DIGITS, digest);
