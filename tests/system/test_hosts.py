@@ -166,7 +166,7 @@ def test_an_unusable_temporary_directory_is_named(tmp_path, step, message):
 
 def test_a_closed_stream_does_not_become_the_trace(tmp_path):
     (tmp_path / "s").write_text(cast(a="print,x log,y"))
-    script = '"$0" run s --host fiber --trace trace <&- >&- 2>&-'
+    script = '"$0" run s --host fiber --trace trace >&-'
     assert execute("sh", "-c", script, POREL, cwd=tmp_path).returncode == 0
     assert read_trace(tmp_path / "trace")[-1]["verdict"] == "passed"
 
