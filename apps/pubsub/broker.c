@@ -52,7 +52,7 @@ peer_new (Broker *broker, Link *link)
 
   *self = (Peer){ .broker = broker,
                   .link = link,
-                  .parcels = g_ptr_array_new_with_free_func ((GDestroyNotify) g_variant_unref) };
+                  .parcels = g_ptr_array_new_with_free_func ((GDestroyNotify) parcel_free) };
   link_set_handlers (link, &peer_handlers, self);
   g_hash_table_add (broker->peers, self);
   return self;
@@ -92,12 +92,12 @@ peer_forget (Peer *self)
 }
 
 static void
-peer_post (Peer *self, GVariant *parcel)
+peer_post (Peer *self, Parcel *parcel)
 {
   CS_ASSERT (self != NULL);
   if (self->parcels->len == 0)
     g_ptr_array_add (self->broker->addressees, self);
-  g_ptr_array_add (self->parcels, g_variant_ref_sink (parcel));
+  g_ptr_array_add (self->parcels, parcel);
 }
 
 static Peer *
@@ -274,26 +274,43 @@ obey (Broker *self, Peer *from, const Parcel *parcel)
 
 /* Passing parcels on */
 
-static void
-dispatch (Broker *self, Peer *from, GVariant *value)
+/* NULL if the parcel has arrived. */
+static Peer *
+choose_addressee (const Broker *self, const Parcel *parcel)
 {
-  g_auto (Parcel) parcel = { 0 };
+  const guint16 hop = parcel_next_hop (parcel, self->node);
+  Peer *peer;
 
-  parcel_read (&parcel, value);
-
-  const guint16 hop = parcel_next_hop (&parcel, self->node);
   if (hop != 0)
-    peer_post (find_neighbour (self, hop), value);
-  else if (parcel.client != 0)
-    peer_post (g_tree_lookup (self->clients, GUINT_TO_POINTER (parcel.client)), value);
-  else if (parcel.kind >= PARCEL_FIRST_FOR_DRIVER)
-    peer_post (self->driver, value);
-  else if (parcel.kind < PARCEL_FIRST_FOR_ROOT)
-    obey (self, from, &parcel);
-  else if (self->root == NULL)
-    peer_post (find_neighbour (self, self->parent), value);
-  else if (!root_handle (self->root, &parcel))
+    peer = find_neighbour (self, hop);
+  else if (parcel->client != 0)
+    peer = g_tree_lookup (self->clients, GUINT_TO_POINTER (parcel->client));
+  else if (parcel->kind >= PARCEL_FIRST_FOR_DRIVER)
+    peer = self->driver;
+  else if (parcel->kind >= PARCEL_FIRST_FOR_ROOT && self->root == NULL)
+    peer = find_neighbour (self, self->parent);
+  else
+    return NULL;
+  CS_ASSERT (peer != NULL);
+  return peer;
+}
+
+/* Takes @parcel. */
+static void
+dispatch (Broker *self, Peer *from, Parcel *parcel)
+{
+  Peer *addressee = choose_addressee (self, parcel);
+
+  if (addressee != NULL)
+    {
+      peer_post (addressee, parcel);
+      return;
+    }
+  if (parcel->kind < PARCEL_FIRST_FOR_ROOT)
+    obey (self, from, parcel_open (parcel));
+  else if (!root_handle (self->root, parcel_open (parcel)))
     g_clear_pointer (&self->root, root_free);
+  parcel_free (parcel);
 }
 
 /* Sends each addressee its parcels, with half of the credit that is left; the last gets it all. */
@@ -309,7 +326,7 @@ send_posted (Broker *self, guint32 credit)
       if (i + 1 < self->addressees->len)
         credit++;
       link_send (peer->link,
-                 message_new (credit, (GVariant **) peer->parcels->pdata, peer->parcels->len));
+                 message_new (credit, (Parcel **) peer->parcels->pdata, peer->parcels->len));
       g_ptr_array_set_size (peer->parcels, 0);
     }
   g_ptr_array_set_size (self->addressees, 0);
@@ -320,17 +337,10 @@ on_message (G_GNUC_UNUSED Link *link, GVariant *message, gpointer data)
 {
   Peer *from = data;
   Broker *self = from->broker;
-  guint32 credit = 0;
-  g_autoptr (GVariant) parcels = message_read (message, &credit);
+  const guint32 credit = message_read (message, &self->work);
 
-  for (gsize i = 0, count = g_variant_n_children (parcels); i < count; i++)
-    g_queue_push_tail (&self->work, g_variant_get_child_value (parcels, i));
   while (!g_queue_is_empty (&self->work))
-    {
-      g_autoptr (GVariant) parcel = g_variant_take_ref (g_queue_pop_head (&self->work));
-
-      dispatch (self, from, parcel);
-    }
+    dispatch (self, from, g_queue_pop_head (&self->work));
   send_posted (self, credit);
   /* It said BYE. */
   if (from->list == NULL && from != self->driver)

@@ -30,7 +30,7 @@ subscription_free (gpointer data)
   g_free (self);
 }
 
-static GVariant *
+static Parcel *
 act (Client *self, GVariant *body)
 {
   guint32 serial = 0;
@@ -57,7 +57,7 @@ matches_of (const Client *self, const Entry *entry)
   return ((Subscription *) g_hash_table_lookup (self->topics, entry->topic))->matches;
 }
 
-static GVariant *
+static Parcel *
 unsubscribe (Client *self, GVariant *serial)
 {
   gconstpointer key = GUINT_TO_POINTER (g_variant_get_uint32 (serial));
@@ -127,13 +127,13 @@ retract (Client *self, GVariant *list)
     }
 }
 
-static GVariant *
+static Parcel *
 text_parcel (const Client *self, const GString *text)
 {
   return parcel_new (PARCEL_TEXT, 0, g_variant_new ("(u^ay)", self->number, text->str));
 }
 
-static GVariant *
+static Parcel *
 describe (const Client *self)
 {
   g_autoptr (GString) text = g_string_new (NULL);
@@ -179,7 +179,7 @@ append_matches (const Client *self, const Entry *entry, GHashTable *ranks, GStri
     }
 }
 
-static GVariant *
+static Parcel *
 report (const Client *self, const guint16 *order, gsize count)
 {
   g_autoptr (GString) text = g_string_new (NULL);
@@ -193,7 +193,7 @@ report (const Client *self, const guint16 *order, gsize count)
   return text_parcel (self, text);
 }
 
-static GVariant *
+static Parcel *
 report_in_order (const Client *self, GVariant *list)
 {
   gsize count = 0;
@@ -203,7 +203,7 @@ report_in_order (const Client *self, GVariant *list)
 }
 
 /* Only the root knows the order of brokers, so it is asked if a subscription has matches at two. */
-static GVariant *
+static Parcel *
 begin_report (const Client *self)
 {
   g_autoptr (GTree) brokers = number_tree_new (NULL);
@@ -232,7 +232,7 @@ begin_report (const Client *self)
 }
 
 /* Returns the floating parcel to answer with, or NULL. */
-static GVariant *
+static Parcel *
 obey (Client *self, const Parcel *parcel)
 {
   switch (parcel->kind)
@@ -275,15 +275,12 @@ serve (Client *self, CsCno cno)
   if (status != CS_OK)
     return status;
 
-  guint32 credit = 0;
-  g_autoptr (GVariant) parcels = message_read (message, &credit);
-  g_autoptr (GVariant) value = g_variant_get_child_value (parcels, 0);
-  g_auto (Parcel) parcel = { 0 };
+  GQueue parcels = G_QUEUE_INIT;
+  const guint32 credit = message_read (message, &parcels);
 
-  CS_ASSERT (g_variant_n_children (parcels) == 1);
-  parcel_read (&parcel, value);
-
-  GVariant *answer = obey (self, &parcel);
+  CS_ASSERT (parcels.length == 1);
+  g_autoptr (Parcel) parcel = g_queue_pop_head (&parcels);
+  g_autoptr (Parcel) answer = obey (self, parcel_open (parcel));
   return cs_transmit_variant (cno, message_new (credit, &answer, answer != NULL), CS_FOREVER);
 }
 

@@ -56,16 +56,14 @@ take_answer (Driver *self, const Parcel *parcel)
 static void
 on_message (G_GNUC_UNUSED Link *link, GVariant *message, gpointer data)
 {
-  guint32 share = 0;
-  g_autoptr (GVariant) parcels = message_read (message, &share);
+  GQueue parcels = G_QUEUE_INIT;
+  const guint32 share = message_read (message, &parcels);
 
-  for (gsize i = 0, count = g_variant_n_children (parcels); i < count; i++)
+  while (!g_queue_is_empty (&parcels))
     {
-      g_autoptr (GVariant) value = g_variant_get_child_value (parcels, i);
-      g_auto (Parcel) parcel = { 0 };
+      g_autoptr (Parcel) parcel = g_queue_pop_head (&parcels);
 
-      parcel_read (&parcel, value);
-      take_answer (data, &parcel);
+      take_answer (data, parcel_open (parcel));
     }
   take_credit (data, share);
 }
@@ -94,7 +92,7 @@ find_link (const Driver *self, guint node)
 static void
 command (Driver *self, guint node, guint32 client, ParcelKind kind, GVariant *body)
 {
-  g_autoptr (GVariant) parcel = g_variant_ref_sink (parcel_new (kind, client, body));
+  g_autoptr (Parcel) parcel = parcel_new (kind, client, body);
 
   if (self->failed)
     return;

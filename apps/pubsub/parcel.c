@@ -1,84 +1,139 @@
 #include "apps/pubsub/parcel.h"
 
-GVariant *
-parcel_new_routed (ParcelKind kind, guint32 client, GVariant *route, GVariant *body)
-{
-  GVariant *fields[] = {
-    g_variant_new_byte (kind),
-    g_variant_new_uint32 (client),
-    route,
-    g_variant_new_variant (body != NULL ? body : g_variant_new_tuple (NULL, 0)),
-  };
+/* A message has the credit and the parcels' labels as one array of numbers, since each GVariant in
+ * it costs as much as carrying a PDU.  The bodies, if there are any, follow. */
+#define LABELS_TYPE "au"
+#define MESSAGE_TYPE "(" LABELS_TYPE "av)"
 
-  return g_variant_new_tuple (fields, G_N_ELEMENTS (fields));
+/* The route comes after these. */
+enum
+{
+  LABEL_KIND,
+  LABEL_CLIENT,
+  LABEL_HAS_BODY,
+  LABEL_N_HOPS,
+  LABEL_SIZE
+};
+
+static Parcel *
+allocate (ParcelKind kind, guint32 client, guint n_hops, GVariant *body)
+{
+  Parcel *self = g_malloc (sizeof *self + n_hops * sizeof *self->route);
+
+  *self = (Parcel){ kind, client, body != NULL ? g_variant_ref_sink (body) : NULL, NULL, n_hops };
+  return self;
 }
 
-GVariant *
+Parcel *
 parcel_new (ParcelKind kind, guint32 client, GVariant *body)
 {
-  return parcel_new_routed (kind, client, g_variant_new_array (G_VARIANT_TYPE_UINT16, NULL, 0),
-                            body);
+  return allocate (kind, client, 0, body);
+}
+
+Parcel *
+parcel_new_routed (ParcelKind kind, guint32 client, GArray *route, GVariant *body)
+{
+  Parcel *self = allocate (kind, client, route->len, body);
+
+  memcpy (self->route, route->data, route->len * sizeof *self->route);
+  g_array_unref (route);
+  return self;
 }
 
 void
-parcel_read (Parcel *self, GVariant *value)
+parcel_free (Parcel *self)
 {
-  /* Not g_variant_get, which takes as long again to check its format. */
-  g_autoptr (GVariant) kind = g_variant_get_child_value (value, 0);
-  g_autoptr (GVariant) client = g_variant_get_child_value (value, 1);
-  g_autoptr (GVariant) box = g_variant_get_child_value (value, 3);
-
-  self->kind = g_variant_get_byte (kind);
-  self->client = g_variant_get_uint32 (client);
-  self->route = g_variant_get_child_value (value, 2);
-  self->body = g_variant_get_variant (box);
-}
-
-void
-parcel_clear (Parcel *self)
-{
-  g_clear_pointer (&self->route, g_variant_unref);
   g_clear_pointer (&self->body, g_variant_unref);
+  g_clear_pointer (&self->box, g_variant_unref);
+  g_free (self);
+}
+
+const Parcel *
+parcel_open (Parcel *self)
+{
+  if (self->body == NULL && self->box != NULL)
+    self->body = g_variant_get_variant (self->box);
+  return self;
 }
 
 guint16
 parcel_next_hop (const Parcel *self, guint16 node)
 {
-  gsize length = 0;
-  const guint16 *route = g_variant_get_fixed_array (self->route, &length, sizeof *route);
-
-  for (gsize i = 1; i < length; i++)
-    if (route[i - 1] == node)
-      return route[i];
+  for (guint i = 1; i < self->n_hops; i++)
+    if (self->route[i - 1] == node)
+      return self->route[i];
   return 0;
 }
 
 GVariant *
-message_new (guint32 credit, GVariant *const *parcels, gsize count)
+message_new (guint32 credit, Parcel *const *parcels, gsize count)
 {
-  GVariant *fields[] = {
-    g_variant_new_uint32 (credit),
-    g_variant_new_array ((const GVariantType *) "(yuaqv)", parcels, count),
-  };
+  gsize length = 1;
+  gsize n_boxes = 0;
 
-  return g_variant_new_tuple (fields, G_N_ELEMENTS (fields));
+  for (gsize i = 0; i < count; i++)
+    length += LABEL_SIZE + parcels[i]->n_hops;
+  guint32 *numbers = g_new (guint32, length);
+  g_autofree GVariant **boxes = g_new (GVariant *, count);
+  guint32 *at = numbers;
+
+  *at++ = credit;
+  for (gsize i = 0; i < count; i++)
+    {
+      const Parcel *parcel = parcels[i];
+
+      at[LABEL_KIND] = parcel->kind;
+      at[LABEL_CLIENT] = parcel->client;
+      at[LABEL_HAS_BODY] = parcel->box != NULL || parcel->body != NULL;
+      at[LABEL_N_HOPS] = parcel->n_hops;
+      if (at[LABEL_HAS_BODY])
+        boxes[n_boxes++] = parcel->box != NULL ? parcel->box : g_variant_new_variant (parcel->body);
+      at += LABEL_SIZE;
+      for (guint hop = 0; hop < parcel->n_hops; hop++)
+        *at++ = parcel->route[hop];
+    }
+
+  GVariant *labels = g_variant_new_from_data ((const GVariantType *) LABELS_TYPE, numbers,
+                                              length * sizeof *numbers, TRUE, g_free, numbers);
+  if (n_boxes == 0)
+    return labels;
+  return g_variant_new_tuple ((GVariant *[]){ labels, g_variant_new_array (NULL, boxes, n_boxes) },
+                              2);
 }
 
-GVariant *
-message_read (GVariant *message, guint32 *credit)
+guint32
+message_read (GVariant *message, GQueue *parcels)
 {
-  g_autoptr (GVariant) share = NULL;
+  const gboolean bare = g_str_equal (g_variant_get_type_string (message), LABELS_TYPE);
 
-  CS_ASSERT (g_str_equal (g_variant_get_type_string (message), MESSAGE_TYPE));
-  share = g_variant_get_child_value (message, 0);
-  *credit = g_variant_get_uint32 (share);
-  return g_variant_get_child_value (message, 1);
+  CS_ASSERT (bare || g_str_equal (g_variant_get_type_string (message), MESSAGE_TYPE));
+  g_autoptr (GVariant) labels
+      = bare ? g_variant_ref (message) : g_variant_get_child_value (message, 0);
+  g_autoptr (GVariant) boxes = bare ? NULL : g_variant_get_child_value (message, 1);
+  gsize length;
+  const guint32 *numbers = g_variant_get_fixed_array (labels, &length, sizeof *numbers);
+
+  CS_ASSERT (length > 0);
+  for (gsize at = 1, n_boxes = 0; at < length;)
+    {
+      const guint32 *label = numbers + at;
+
+      at += LABEL_SIZE;
+      CS_ASSERT (at <= length && label[LABEL_N_HOPS] <= length - at);
+      Parcel *parcel = allocate (label[LABEL_KIND], label[LABEL_CLIENT], label[LABEL_N_HOPS], NULL);
+      for (guint hop = 0; hop < parcel->n_hops; hop++)
+        parcel->route[hop] = numbers[at++];
+      if (label[LABEL_HAS_BODY])
+        parcel->box = g_variant_get_child_value (boxes, n_boxes++);
+      g_queue_push_tail (parcels, parcel);
+    }
+  return numbers[0];
 }
 
 GVariant *
 message_pin_types (void)
 {
-  const char *type = "(" MESSAGE_TYPE ENTRIES_TYPE "(uayayay)(uay)au())";
+  const char *type = "(" MESSAGE_TYPE ENTRIES_TYPE "(uayayay)(uay))";
 
   return g_variant_ref_sink (g_variant_new_array (G_VARIANT_TYPE (type), NULL, 0));
 }

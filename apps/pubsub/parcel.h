@@ -12,7 +12,6 @@
 
 /* A share n is one part in 2^n. */
 #define WHOLE_CREDIT 0
-#define MESSAGE_TYPE "(ua(yuaqv))"
 
 /* A publication or a subscription: serial, broker, client, whether it is a publication, id, topic
  * and message. */
@@ -66,26 +65,28 @@ typedef struct
 {
   ParcelKind kind;
   guint32 client; /* 0 if it is not for a client */
-  GVariant *route;
-  GVariant *body;
+  GVariant *body; /* NULL if it has none, or is not opened */
+  GVariant *box;  /* the body as it came, which is all that passing it on needs */
+  guint n_hops;
+  guint16 route[]; /* the brokers from the first to the last */
 } Parcel;
 
-/* These two return floating references, and consume floating arguments.  @route lists the brokers
- * from the first to the last, and @body may be NULL. */
-GVariant *parcel_new (ParcelKind kind, guint32 client, GVariant *body);
-GVariant *parcel_new_routed (ParcelKind kind, guint32 client, GVariant *route, GVariant *body);
+/* These two consume a floating @body, which may be NULL.  The second also consumes @route. */
+Parcel *parcel_new (ParcelKind kind, guint32 client, GVariant *body);
+Parcel *parcel_new_routed (ParcelKind kind, guint32 client, GArray *route, GVariant *body);
+void parcel_free (Parcel *self);
 
-void parcel_read (Parcel *self, GVariant *value);
-void parcel_clear (Parcel *self);
+/* Sets `body`.  Returns: @self. */
+const Parcel *parcel_open (Parcel *self);
 
 /* The broker after @node on the route; 0 if there is none. */
 guint16 parcel_next_hop (const Parcel *self, guint16 node);
 
-/* Returns a floating reference, and consumes floating parcels. */
-GVariant *message_new (guint32 credit, GVariant *const *parcels, gsize count);
+/* Returns a floating reference. */
+GVariant *message_new (guint32 credit, Parcel *const *parcels, gsize count);
 
-/* Returns: (transfer full) the array of parcels. */
-GVariant *message_read (GVariant *message, guint32 *credit);
+/* Appends its parcels to @parcels.  Returns: its credit. */
+guint32 message_read (GVariant *message, GQueue *parcels);
 
 /* GLib works out a type's layout again whenever no value of it is left.  Returns a value to keep
  * for the life of the process, which prevents that. */
@@ -116,4 +117,4 @@ void entry_free (Entry *self);
 /* Says that the connection to @peer ended with @why, which no replay can survive. */
 void log_broken_connection (const CsAddress *peer, CsStatus why);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Parcel, parcel_clear)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Parcel, parcel_free)

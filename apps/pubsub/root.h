@@ -1,6 +1,6 @@
 /* The extra job of one broker in each connected group: publications and subscriptions meet there.
  *
- * It sends nothing itself, but adds floating parcels to the broker's queue. */
+ * It sends nothing itself, but adds parcels to the broker's queue. */
 #pragma once
 
 #include "apps/pubsub/parcel.h"

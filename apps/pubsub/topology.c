@@ -209,10 +209,10 @@ member_link (Member *a, Member *b)
   g_ptr_array_add (b->neighbours, a);
 }
 
-GVariant *
+GArray *
 member_route (const Member *member, guint16 beyond)
 {
-  g_autoptr (GArray) route = g_array_new (FALSE, FALSE, sizeof (guint16));
+  GArray *route = g_array_new (FALSE, FALSE, sizeof (guint16));
   guint length = 0;
 
   for (const Member *hop = member; hop != NULL; hop = hop->parent)
@@ -222,6 +222,5 @@ member_route (const Member *member, guint16 beyond)
     g_array_index (route, guint16, --length) = hop->node;
   if (beyond != 0)
     g_array_append_val (route, beyond);
-  return g_variant_new_fixed_array (G_VARIANT_TYPE_UINT16, route->data, route->len,
-                                    sizeof (guint16));
+  return route;
 }

@@ -54,5 +54,5 @@ Member *topology_centre (Topology *self, Member *start);
 /* Makes each the other's newest neighbour. */
 void member_link (Member *a, Member *b);
 
-/* A floating route down the tree to @member, and on to its neighbour @beyond unless that is 0. */
-GVariant *member_route (const Member *member, guint16 beyond);
+/* A new route down the tree to @member, and on to its neighbour @beyond unless that is 0. */
+GArray *member_route (const Member *member, guint16 beyond);
