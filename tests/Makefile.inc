@@ -20,11 +20,15 @@ tests_programs_quarry_so_SOURCES = tests/programs/quarry.c
 tests_programs_quarry_so_LDFLAGS = $(MODULE_FLAGS)
 
 EXTRA_DIST += tests/conftest.py tests/harness.py tests/pubsub_model.py tests/pytest.ini \
-	tests/unit/test_check.py tests/bench tests/model tests/system
+	tests/unit/test_check.py tests/system/replay
+# Not the folders, since Automake would add what has been built in their namesakes.
+EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/tests/,bench/*.py bench/*.cc model/*.py model/*.pml \
+	system/*.py)) tests/bench/bulk.c
 
 # EFFORT is quick, normal or full: how many seeds the tests take.
 EFFORT = normal
-PYTEST_FLAGS = -n auto
+# More workers than cores, since the tests of live nodes mostly wait.
+PYTEST_FLAGS = -n $$(($$(nproc) + 1))
 
 # An installed copy, for the tests.  Every directory is named, so that none that was given to
 # configure is written to.
@@ -44,4 +48,4 @@ clean-local:
 
 check-local: stage
 	POREL_BUILD='$(abs_builddir)' POREL_EFFORT='$(EFFORT)' POREL_CFLAGS='$(SANITIZER_FLAGS)' \
-	  $(PYTHON) -B -m pytest $(PYTEST_FLAGS) $(srcdir)/tests
+	  PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest $(PYTEST_FLAGS) $(srcdir)/tests
