@@ -5,17 +5,30 @@
 
 #include <string.h>
 
+/* Not g_key_file_get_string, which refuses the backslashes of a command's own quoting. */
 char *
 settings_get (GKeyFile *keys, const char *section, const char *key)
 {
-  g_autoptr (GError) error = NULL;
-  char *text = g_key_file_get_string (keys, section, key, &error);
+  static const char written[] = "stnr\\", meant[] = " \t\n\r\\";
+  char *text = g_key_file_get_value (keys, section, key, NULL);
+  char *to = text;
 
-  if (error == NULL)
-    return text;
-  /* A backslash that is no key-file escape belongs to the command's own quoting. */
-  g_free (text);
-  return g_key_file_get_value (keys, section, key, NULL);
+  if (text == NULL)
+    return NULL;
+  for (const char *from = text; *from != '\0'; from++)
+    {
+      const char *escape = from[0] == '\\' && from[1] != '\0' ? strchr (written, from[1]) : NULL;
+
+      if (escape != NULL)
+        {
+          *to++ = meant[escape - written];
+          from++;
+        }
+      else
+        *to++ = *from;
+    }
+  *to = '\0';
+  return text;
 }
 
 static gboolean

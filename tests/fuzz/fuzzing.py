@@ -10,6 +10,12 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 TARGETS = sorted(path.stem for path in (HERE / "corpus").glob("*.txt"))
+# GLib's warnings end in SIGTRAP; libFuzzer saves the input only if ASan catches that.
+ENVIRONMENT = {
+    "G_DEBUG": "fatal-warnings",
+    "G_SLICE": "always-malloc",
+    "ASAN_OPTIONS": "handle_sigtrap=1",
+}
 
 
 def unpack(target: str, folder: Path) -> list[Path]:
@@ -44,7 +50,7 @@ def main() -> None:
         subprocess.run(
             [f"tests/fuzz/fuzz-{target}", *limits, f"-artifact_prefix={target}-", corpus],
             cwd=folder,
-            env={**os.environ, "G_DEBUG": "fatal-warnings", "G_SLICE": "always-malloc"},
+            env={**os.environ, **ENVIRONMENT},
             check=True,
         )
 

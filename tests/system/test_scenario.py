@@ -39,6 +39,7 @@ def refusal(directory, text, *flags):
         ("[process a]\nnode = 1\n", "s: [process a] command: missing"),
         ("[process a]\ncommand = true\n", "s: [process a] node: missing"),
         ("[process a]\nnode = 1\ncommand = 'x\n", "s: [process a] command: Text ended before"),
+        (ONE.rstrip() + " \\q \\\n", "s: [process a] command: Text ended just after"),
         ("[process a]\nnode = 1\ncommand = ./no\n", "s: [process a] command: cannot run ./no: No"),
         ("[process a]\nnode = 1\ncommand = ./s\n", "s: [process a] command: cannot run ./s: Perm"),
         ("[process a]\nnode = 1\ncommand = s\n", "s: [process a] command: cannot run s: it is not"),
@@ -178,6 +179,15 @@ def test_processes_start_in_the_scenarios_directory_with_shell_quoting(tmp_path)
     command = r"""sh -c 'pwd; printf "%s|" "$@"' - "two words" '$HOME;*' é"""
     (folder / "s").write_text(f"[process a]\nnode = 1\ncommand = {command}\n", encoding="utf-8")
     assert porel("run", "a b/s", cwd=tmp_path).stdout == f"{folder}\ntwo words|$HOME;*|é|"
+
+
+@pytest.mark.parametrize("rest, shown", [("", ""), (r"\" '\q'", r'"|\q|'), ("'\udce9'", "\udce9|")])
+def test_an_escape_means_the_same_whatever_else_is_on_its_line(tmp_path, rest, shown):
+    command = rf"printf %s| 'a\sb\tc\nd' '\\s' {rest}"
+    (tmp_path / "s").write_text(
+        f"[process a]\nnode = 1\ncommand = {command}\n", encoding="utf-8", errors="surrogateescape"
+    )
+    assert porel("run", "s", cwd=tmp_path).stdout == "a b\tc\nd|\\s|" + shown
 
 
 def test_keep_leaves_each_nodes_directory(tmp_path):
