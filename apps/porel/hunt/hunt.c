@@ -3,6 +3,7 @@
 #include "apps/porel/hunt/rehearsal.h"
 #include "apps/porel/hunt/wording.h"
 #include "cs/sim/error.h"
+#include "cs/sim/settings.h"
 #include "cs/sim/units.h"
 
 #include <dlfcn.h>
@@ -161,7 +162,7 @@ preload_modules (const Job *job)
 {
   if (job->workload->plan == NULL || g_strcmp0 (job->host, "fiber") != 0)
     return;
-  g_autofree char *driver = g_key_file_get_string (job->keys, "process driver", "command", NULL);
+  g_autofree char *driver = settings_get (job->keys, "process driver", "command");
   g_autoptr (GDir) directory = g_dir_open (job->programs, 0, NULL);
 
   for (const char *name;
