@@ -36,6 +36,8 @@ void builder_concern_pdu (Builder *self, Mark *mark);
 void calls_survey (Builder *self, const Event *event);
 void calls_add_call (Builder *self, const Event *event);
 void calls_add_primitive (Builder *self, const Event *event);
+/* The other end's record, or 0 if no event of the trace names it. */
+gint64 calls_peer_id (Builder *self, const Event *event);
 /* The item that this node's end of the event's connection sends, or else receives. */
 Item *calls_item (Builder *self, const Event *event, const Mark *mark, gboolean sends,
                   guint64 number);

@@ -115,13 +115,14 @@ end_of (const Connection *connection, const Lane *process, guint32 cno)
 }
 
 static gpointer *
-owner_slot (Builder *self, const Event *event)
+owner_slot (Builder *self, guint16 node, long long id)
 {
-  return builder_slot (self, "owner %u %lld", event->node, NUMBER (event, "id"));
+  return builder_slot (self, "owner %u %lld", node, id);
 }
 
-/* A record stays with its connection.  A new one joins the latest that has either end's number,
- * since a server's is 0 until it accepts; but numbers are used again, so not one already made. */
+/* A record stays with its connection.  A new one joins its peer's, if the trace names that.  Else
+ * it joins the latest that has either end's number, since a server's is 0 until it accepts; but
+ * numbers are used again, so not one already made at either end. */
 const Connection *
 builder_connection (Builder *self, const Lane *process, const Event *event)
 {
@@ -134,16 +135,18 @@ builder_connection (Builder *self, const Lane *process, const Event *event)
   const Lane *peer
       = builder_process (self, event_number (event, "peer"), event_text (event, "peer_process"));
   const Lane *const ends[2] = { process, peer };
-  gpointer *record = owner_slot (self, event);
+  gpointer *record = owner_slot (self, event->node, id);
   const gboolean known = id != 0 && *record != NULL;
-  Connection *connection = known ? *record : NULL;
+  const long long peer_id = known ? 0 : calls_peer_id (self, event);
+  Connection *const paired = peer_id != 0 ? *owner_slot (self, peer->node, peer_id) : NULL;
+  Connection *connection = known ? *record : paired;
   gpointer *slots[2] = { NULL, NULL };
 
   for (int i = 0; !known && i < 2; i++)
     {
       slots[i] = builder_slot (self, "end %u %u %u", ends[i]->index, cnos[i], ends[!i]->index);
       Connection *each = *slots[i];
-      if (each != NULL && (id == 0 || !each->connected[end_of (each, process, cnos[0])])
+      if (paired == NULL && each != NULL && (id == 0 || !each->connected)
           && (connection == NULL || each->index > connection->index))
         connection = each;
     }
@@ -158,7 +161,7 @@ builder_connection (Builder *self, const Lane *process, const Event *event)
         if (slots[i] != NULL)
           *slots[i] = connection;
       }
-  connection->connected[end] |= IS (event_text (event, "to"), "conn");
+  connection->connected |= IS (event_text (event, "to"), "conn");
   return *latest = *record = connection;
 }
 
@@ -191,7 +194,7 @@ builder_mark (Builder *self, const Event *event, Layer layer, Style style, const
     mark->from = builder_node (self, event->node);
   /* An abort leaves after its record has gone, and has only the id. */
   if (mark->process == NULL && event_number (event, "id") != 0
-      && (mark->connection = *owner_slot (self, event)) != NULL)
+      && (mark->connection = *owner_slot (self, event->node, NUMBER (event, "id"))) != NULL)
     mark->process = mark->connection->ends[mark->connection->ends[0]->node != event->node];
   g_ptr_array_add (self->chart->marks, mark);
   return mark;

@@ -67,7 +67,7 @@ typedef struct
   guint index;
   const Lane *ends[2];
   guint32 cnos[2]; /* 0 until it is known */
-  gboolean connected[2];
+  gboolean connected;
 } Connection;
 
 /* One message or file.  A time is -1 if the events do not have it. */

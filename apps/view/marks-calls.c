@@ -51,6 +51,12 @@ calls_survey (Builder *self, const Event *event)
     need_record (self, event->node, id)->closed = event->time;
 }
 
+gint64
+calls_peer_id (Builder *self, const Event *event)
+{
+  return need_record (self, event->node, event_number (event, "id"))->peer_id;
+}
+
 Item *
 calls_item (Builder *self, const Event *event, const Mark *mark, gboolean sends, guint64 number)
 {

@@ -43,7 +43,8 @@ def test_the_command_on_the_page_makes_the_same_page_and_leaves_nothing_else(tmp
     assert os.listdir(tmp_path) == ["it's"]
 
 
-@pytest.mark.parametrize("seed", range(effort(1, 3, 60)))
+# In seeds 31 and 41, a node crashes when only the other end has reached conn.
+@pytest.mark.parametrize("seed", sorted({31, 41, *range(effort(1, 3, 60))}))
 def test_each_record_keeps_to_one_connection_when_crashes_make_numbers_repeat(seed, tmp_path):
     commit = EXAMPLES / "commit"
     flags = ["--faults", commit / "crashes.faults", "--seed", seed, "--trace", "trace"]
