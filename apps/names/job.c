@@ -7,7 +7,8 @@ struct NamesJobs
 {
   const NamesStation *station;
   gboolean serving;
-  GQueue waiting; /* until the station is serving */
+  GQueue waiting;       /* until the station is serving */
+  GHashTable *attempts; /* an update's arguments, as text -> its job */
   GHookFunc watch;
   gpointer watch_data;
 };
@@ -17,6 +18,7 @@ struct NamesJob
   NamesJobs *jobs;
   RpcRequest *request;
   GVariant *arguments;
+  char *attempt_key; /* NULL unless it is in jobs->attempts */
   NamesStepFunc *step;
   gpointer data;
   gpointer taken; /* by job_take_until_next_step */
@@ -41,6 +43,7 @@ jobs_new (const NamesStation *station)
   NamesJobs *self = g_new0 (NamesJobs, 1);
 
   self->station = station;
+  self->attempts = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   return self;
 }
 
@@ -101,6 +104,20 @@ job_new (NamesJobs *jobs, RpcRequest *request, GVariant *arguments)
   g_hook_list_init (&self->on_end, sizeof (GHook));
   self->deadline_timer
       = event_loop_add_timer (station->loop, JOB_PATIENCE * station->timeout, expire, self);
+  return self;
+}
+
+NamesJob *
+job_new_attempt (NamesJobs *jobs, RpcRequest *request, GVariant *arguments)
+{
+  NamesJob *self = job_new (jobs, request, arguments);
+
+  self->attempt_key = g_variant_print (arguments, FALSE);
+
+  NamesJob *earlier = g_hash_table_lookup (jobs->attempts, self->attempt_key);
+  if (earlier != NULL)
+    expire (earlier);
+  g_hash_table_insert (jobs->attempts, self->attempt_key, self);
   return self;
 }
 
@@ -199,6 +216,8 @@ job_finish (NamesJob *self, guint code, GVariant *detail)
 {
   move_on (self, NULL, NULL);
   event_loop_cancel_timer (self->jobs->station->loop, self->deadline_timer);
+  if (self->attempt_key != NULL)
+    g_hash_table_remove (self->jobs->attempts, self->attempt_key);
   g_hook_list_clear (&self->on_end);
   if (self->request != NULL)
     rpc_reply (self->request, result_new (code, detail));

@@ -22,6 +22,9 @@ void jobs_serve (NamesJobs *self, const RpcMethod *method, NamesStepFunc *step, 
 
 /* @request and @arguments are NULL in a job that the station gives itself. */
 NamesJob *job_new (NamesJobs *jobs, RpcRequest *request, GVariant *arguments);
+/* For an update, whose @arguments have a token.  An earlier attempt at it that is still under way
+ * ends as NAMES_UNAVAILABLE, so that it cannot take effect after this one has been refused. */
+NamesJob *job_new_attempt (NamesJobs *jobs, RpcRequest *request, GVariant *arguments);
 GVariant *job_arguments (const NamesJob *self);
 /* Has @func called just before the job is answered.  The last one added is called first. */
 void job_on_end (NamesJob *self, GDestroyNotify func, gpointer data);

@@ -73,7 +73,6 @@ METHOD (COMMIT, "(tx" RECORDS ")", "(u)", RPC_PATIENT);
 /* ISNL to any network's SNL. */
 METHOD (LOOKUP, "(s)", RESULT, SAFE);
 METHOD (LIST, "()", RESULT, SAFE);
-METHOD (MOVABLE, "(sq)", RESULT, SAFE);
 METHOD (HELLO, "(t)", RESULT, SAFE);
 
 /* To an ISNL of the same network. */
@@ -94,8 +93,7 @@ enum
   CODE_NOT_SNL = 100, /* the receiver is not the SNL; the detail, if any, is its ballot */
   CODE_ENROL,         /* the SNL's copy of the BDE is out of step */
   CODE_AGAIN,         /* ask again shortly */
-  CODE_PROCEED,       /* MOVABLE: go ahead */
-  CODE_IN_DOUBT,      /* MOVABLE: go ahead; an earlier attempt may have succeeded */
+  CODE_ASK_SNL,       /* the BDE alone does not decide the update */
 };
 
 /* A floating RESULT.  @detail may be NULL. */

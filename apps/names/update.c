@@ -38,7 +38,7 @@ updates_remembers (const NamesUpdates *self, const char *token)
          != 0;
 }
 
-void
+gboolean
 updates_remember (NamesUpdates *self, const char *token)
 {
   Store *bde = self->station->bde;
@@ -47,7 +47,7 @@ updates_remember (NamesUpdates *self, const char *token)
   store_run (bde, "INSERT INTO done (token) VALUES (?)", "(s)", token);
   store_run (bde, "DELETE FROM done WHERE id = last_insert_rowid () - ?", "(i)",
              REMEMBERED_UPDATES);
-  store_commit (bde);
+  return store_commit (bde);
 }
 
 /* The queue */
@@ -216,7 +216,7 @@ change_answered (const RpcReply *reply, gpointer data)
   updates_resume (updates);
 }
 
-/* Returns: the code, if the BDE alone decides it; otherwise CODE_PROCEED. */
+/* Returns: the code, if the BDE alone decides it; otherwise CODE_ASK_SNL. */
 static guint
 decide_here (const NamesUpdate *update)
 {
@@ -232,20 +232,20 @@ decide_here (const NamesUpdate *update)
       if (!station_owns (station, update->name))
         return NAMES_ADD_NOT_LOCAL;
       return held || name_is_server (station->network, update->name, NULL) ? NAMES_ADD_EXISTS
-                                                                           : CODE_PROCEED;
+                                                                           : CODE_ASK_SNL;
     case CHANGE_REMOVE:
-      return held ? CODE_PROCEED : NAMES_REMOVE_NO_NAME;
+      return held ? CODE_ASK_SNL : NAMES_REMOVE_NO_NAME;
     case CHANGE_RENAME:
       if (!station_owns (station, update->new_name))
         return NAMES_RENAME_NOT_ACCEPTED;
       if (!held)
         return NAMES_RENAME_NO_NAME;
       return name_is_server (station->network, update->new_name, NULL) ? NAMES_RENAME_EXISTS
-                                                                       : CODE_PROCEED;
+                                                                       : CODE_ASK_SNL;
     case CHANGE_RELEASE:
-      return held ? CODE_PROCEED : NAMES_OK;
+      return held ? CODE_ASK_SNL : NAMES_OK;
     default:
-      return CODE_PROCEED;
+      return CODE_ASK_SNL;
     }
 }
 
@@ -256,7 +256,7 @@ propose (G_GNUC_UNUSED NamesJob *job, gpointer data)
   const NamesStation *station = self->updates->station;
   const guint code = decide_here (self);
 
-  if (code != CODE_PROCEED)
+  if (code != CODE_ASK_SNL)
     {
       conclude (self, code);
       return;
@@ -296,7 +296,8 @@ serve_update (RpcRequest *request, GVariant *arguments, gpointer blank)
     g_variant_get (arguments, "(&s&s&s)", &update.token, &update.new_name, &update.name);
   else
     g_variant_get (arguments, "(&s&s)", &update.token, &update.name);
-  update.job = job_new (update.updates->jobs, request, arguments);
+  update.job = update.token != NULL ? job_new_attempt (update.updates->jobs, request, arguments)
+                                    : job_new (update.updates->jobs, request, arguments);
   update.request = request;
   submit (&update);
 }

@@ -17,4 +17,5 @@ void updates_add (NamesUpdates *self, NamesJob *job, const RpcRequest *request, 
 
 /* The tokens of the station's latest updates are in its BDE. */
 gboolean updates_remembers (const NamesUpdates *self, const char *token);
-void updates_remember (NamesUpdates *self, const char *token);
+/* Returns: FALSE if the disk is full. */
+gboolean updates_remember (NamesUpdates *self, const char *token);

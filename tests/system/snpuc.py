@@ -133,5 +133,5 @@ def check_assertions(notes):
 def expect(directory, text, *flags, **options):
     """Replays `text`, and checks each answer."""
     run = Replay(directory, text, *flags, **options)
-    assert run.lines == run.expected, run.stderr
+    assert run.lines == run.expected, "\n".join([*run.lines, run.stderr])
     return run

@@ -118,23 +118,6 @@ def test_mudende(tmp_path):
     expect(tmp_path, TWO + script, "--bde-capacity=1")
 
 
-def test_a_repeated_move_that_took_effect_succeeds_although_its_target_is_down(tmp_path):
-    script = """
-        PUC:3 ADINOME PUC/a -> 0
-        WAIT 5s
-        PUC:1 MUDENDE PUC/a PUC:2 -> 5
-        PUC:2 ENUNOME 1 -> 0 PUC/a PUC:2
-        CRASH PUC:2
-        RESTART PUC:1
-        PUC:1 MUDENDE PUC/a PUC:2 -> 0
-    """
-    # Once PUC:1 has asked the target to adopt the name, it never hears the answer.
-    before = script[: script.index("PUC:1 MUDENDE")]
-    sent = select(read_trace(Replay(tmp_path, TWO + before).trace), node=1, event="TRANSMIT")
-    rule = f"crash process=ISNL node=1 on=TRANSMIT nth={len(sent) + 5}"
-    expect(tmp_path, TWO + script, "--fault", rule)
-
-
 @pytest.mark.parametrize("removed", [False, True])
 def test_a_name_moved_from_a_station_that_is_down_does_not_come_back(tmp_path, removed):
     script = f"""

@@ -22,8 +22,7 @@ enum
   NAMES_OK = 0,
   /* Not in the paper: the station, or an SNL that the request needs, did not answer in time.  An
    * update may or may not have happened.  If it is the handle's next update too, it takes effect
-   * once, and the second call gives NAMES_OK if either did it; but names_move gives
-   * NAMES_MOVE_NO_NAME if another process has removed the name since. */
+   * once, and the second call is refused only if neither did it. */
   NAMES_UNAVAILABLE = 5
 };
 
