@@ -165,6 +165,7 @@ client_request_at (ChClient *self, guint16 node, ChRequest request, ChReply *rep
 
       if (learnt != CH_OK)
         return learnt;
+      router_begin_update (self->router);
       request.client = self->id;
       request.serial = ++self->serial;
       request.time = clock_tick (router_clock (self->router));
@@ -179,6 +180,9 @@ client_request_at (ChClient *self, guint16 node, ChRequest request, ChReply *rep
       else if (status == CH_BAD_PASSWORD)
         ch_logout (self);
     }
+  /* One replica's refusal says nothing of what another has done. */
+  if (status != CH_OK && op_is_update (request.op) && router_is_in_doubt (self->router))
+    return CH_UNAVAILABLE;
   return public_status (status);
 }
 

@@ -25,6 +25,7 @@ struct ChRouter
   GArray *homes;        /* guint16: the server it was given, and one that it found */
   GHashTable *servers;  /* domain -> GArray of guint16 */
   GHashTable *suspects; /* node -> CsTime: until when */
+  GHashTable *doubtful; /* the nodes that were sent the latest update, and have not answered it */
   guint search_next;    /* where the search goes on; 0 is the client's own node */
   CsTime search_wait;
 };
@@ -59,6 +60,7 @@ router_new (guint16 home)
   self->servers
       = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_array_unref);
   self->suspects = g_hash_table_new_full (NULL, NULL, NULL, g_free);
+  self->doubtful = g_hash_table_new (NULL, NULL);
   self->search_wait = FIRST_SEARCH_WAIT;
   return self;
 }
@@ -70,6 +72,7 @@ router_free (ChRouter *self)
   g_array_unref (self->homes);
   g_hash_table_unref (self->servers);
   g_hash_table_unref (self->suspects);
+  g_hash_table_unref (self->doubtful);
   g_free (self);
 }
 
@@ -77,6 +80,24 @@ ChClock *
 router_clock (ChRouter *self)
 {
   return &self->clock;
+}
+
+gboolean
+router_is_in_doubt (const ChRouter *self)
+{
+  return g_hash_table_size (self->doubtful) > 0;
+}
+
+void
+router_begin_update (ChRouter *self)
+{
+  g_hash_table_remove_all (self->doubtful);
+}
+
+void
+router_hang_up (ChRouter *self, guint16 node)
+{
+  rpc_client_hang_up (self->rpc, node, CH_SERVER_PNAME);
 }
 
 static gboolean
@@ -111,9 +132,16 @@ call (ChRouting *routing, guint16 node, const ChRequest *request, CsTime wait)
   if (rpc_client_call (self->rpc, node, CH_SERVER_PNAME, &method, request_encode (request),
                        MIN (wait > 0 ? wait : SILENCE, left), &result)
       != CS_OK)
-    return FALSE;
+    {
+      if (op_is_update (request->op) && rpc_client_has_sent (self->rpc))
+        g_hash_table_add (self->doubtful, GUINT_TO_POINTER (node));
+      return FALSE;
+    }
 
   reply_decode (result, routing->reply);
+  /* A server refers a request on before it looks whether it has made that update. */
+  if (op_is_update (request->op) && routing->reply->status != REPLY_REFERRAL)
+    g_hash_table_remove (self->doubtful, GUINT_TO_POINTER (node));
   clock_observe (&self->clock, routing->reply->time);
   if (routing->reply->domain != NULL)
     g_hash_table_insert (self->servers, g_strdup (routing->reply->domain),

@@ -21,5 +21,13 @@ ChClock *router_clock (ChRouter *self);
 int router_send (ChRouter *self, const ChRequest *request, guint16 node, CsTime deadline,
                  ChReply *reply);
 
+/* Whether a server was sent the latest update and has not answered, so that it may have made it. */
+gboolean router_is_in_doubt (const ChRouter *self);
+/* Call before each update's first router_send. */
+void router_begin_update (ChRouter *self);
+
+/* For a caller who knows that @node is down: nothing more is sent until it accepts a connection. */
+void router_hang_up (ChRouter *self, guint16 node);
+
 /* Sleeps a little, ever longer with *@pause, which starts at 0.  FALSE once @deadline is near. */
 gboolean pause_before_retry (CsTime *pause, CsTime deadline);

@@ -1,6 +1,6 @@
 #include "apps/clearinghouse/verbs.h"
 
-#include "apps/clearinghouse/protocol.h"
+#include "apps/clearinghouse/client.h"
 #include "apps/clearinghouse/script.h"
 #include "apps/lib/trees.h"
 #include "apps/replay/driver.h"
@@ -418,6 +418,8 @@ do_power (ChDriver *self, const ChVerb *verb, char **args)
       || !outage_set_power (self->commands, node, !down))
     return REJECTED;
   g_tree_insert (self->nodes, GUINT_TO_POINTER (node), GINT_TO_POINTER (down));
+  if (down)
+    router_hang_up (self->client->router, node);
   return CH_OK;
 }
 

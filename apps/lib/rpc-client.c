@@ -5,7 +5,14 @@
 struct _RpcClient
 {
   GTree *connections; /* "node pname" -> cno; ordered, so that closing them is repeatable */
+  gboolean has_sent;
 };
+
+static char *
+connection_key (guint16 node, const char *pname)
+{
+  return g_strdup_printf ("%u %s", node, pname);
+}
 
 static void
 hang_up (gpointer cno)
@@ -28,6 +35,20 @@ rpc_client_free (RpcClient *self)
 {
   g_tree_unref (self->connections);
   g_free (self);
+}
+
+gboolean
+rpc_client_has_sent (const RpcClient *self)
+{
+  return self->has_sent;
+}
+
+void
+rpc_client_hang_up (RpcClient *self, guint16 node, const char *pname)
+{
+  g_autofree char *key = connection_key (node, pname);
+
+  g_tree_remove (self->connections, key);
 }
 
 static CsStatus
@@ -97,18 +118,20 @@ rpc_client_call (RpcClient *self, guint16 node, const char *pname, const RpcMeth
   g_autoptr (GVariant) request
       = g_variant_ref_sink (g_variant_new (RPC_REQUEST, 1, method->name, arguments));
   g_autoptr (GVariant) reply = NULL;
-  g_autofree char *key = g_strdup_printf ("%u %s", node, pname);
+  g_autofree char *key = connection_key (node, pname);
   const CsAddress server = cs_address (node, pname, CS_ANY_CNO);
   RpcWatch watch = rpc_watch_start (node, method, timeout);
   CsStatus status;
   guint attempts = 0;
 
   *result = NULL;
+  self->has_sent = FALSE;
   do
     {
       CsCno cno;
 
       status = find_connection (self, key, &server, &watch, &cno);
+      self->has_sent |= status == CS_OK;
       if (status == CS_OK)
         status = exchange (cno, method, request, &watch, &reply);
       if (status == CS_OK)

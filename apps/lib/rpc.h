@@ -99,4 +99,10 @@ void rpc_client_free (RpcClient *self);
 CsStatus rpc_client_call (RpcClient *self, guint16 node, const char *pname, const RpcMethod *method,
                           GVariant *arguments, CsTime timeout, GVariant **result);
 
+/* Whether the latest call got as far as sending its request.  If not, it was not carried out. */
+gboolean rpc_client_has_sent (const RpcClient *self);
+
+/* Makes the next call to that server connect anew. */
+void rpc_client_hang_up (RpcClient *self, guint16 node, const char *pname);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (RpcClient, rpc_client_free)

@@ -15,8 +15,6 @@ from transcripts import cells
 SERVERS, UPDATERS = range(1, 8), range(11, 14)
 SHARED = "shared@info@puc"
 SEEDS, BATCH = effort(2, 20, 1000), 10
-# A call this long may have left a copy with a silent server, whatever another one then said.
-SILENCE = 20_000_000
 
 Update = namedtuple("Update", "start end sure verb name first second")
 
@@ -68,7 +66,7 @@ class Ending:
                 self.members.add(words[2])
             else:
                 start, end, status = int(words[0]), int(words[1]), words[2]
-                if status in ("CH_OK", "CH_UNAVAILABLE") or end - start >= SILENCE:
+                if status in ("CH_OK", "CH_UNAVAILABLE"):
                     self.updates.append(Update(start, end, status == "CH_OK", *words[3:]))
 
     def objects(self, test):

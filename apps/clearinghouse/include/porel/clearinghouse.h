@@ -51,7 +51,7 @@ typedef enum
   CH_DENIED,          /* the user lacks the right */
   CH_BAD_PASSWORD,    /* no user has that name and password */
   CH_NO_SPACE,        /* the server's disk is full */
-  CH_UNAVAILABLE      /* no server answered in time; an update may still take effect, once */
+  CH_UNAVAILABLE      /* a server did not answer in time; an update may still take effect, once */
 } ChStatus;
 
 /* The paper's type numbers. */
