@@ -98,10 +98,42 @@ def test_chance_and_the_order_of_threads_come_from_the_seed(tmp_path):
         for letter in b"a", b"b", b"c":
             threading.Thread(target=work, args=[letter]).start()
     """
+    # Python lists the script's folder, which moves its objects, and joins threads by address.
+    (tmp_path / "stats.json").touch()
     scenario = script(tmp_path, "a", 1, text)
     first, again, other = (lines(tmp_path, scenario, "--seed", seed) for seed in (1, 1, 2))
     assert first == again and first[1] != other[1] and sorted(first[1]) == sorted(other[1])
     assert all(ours != theirs for ours, theirs in zip(first[0].split()[:3], other[0].split()))
+
+
+def test_the_order_of_threads_does_not_depend_on_when_the_heap_grows(tmp_path):
+    source = """#include <pthread.h>\n#include <stdlib.h>\n#include <unistd.h>
+        static void *work (void *letter) {
+          for (int i = 0; i < 50; i++)
+            if (!malloc (atoi (getenv ("SIZE"))) || write (1, letter, 1) != 1) abort ();
+          return NULL; }
+        int main (void) {
+          pthread_t other;
+          pthread_create (&other, NULL, work, "a");
+          work ("b");
+          return pthread_join (other, NULL); }"""
+    assert execute("cc", "-xc", "-", "-o", tmp_path / "grow", input=source).returncode == 0
+    for seed in (1, 2, 3):
+        scenarios = (process("a", 1, "./grow", env=f"SIZE={size}") for size in (1, 9_999, 999_999))
+        (order,) = {Play(tmp_path, scenario, "--seed", seed).stdout for scenario in scenarios}
+        assert sorted(order) == ["a"] * 50 + ["b"] * 50
+
+
+def test_a_loop_that_only_maps_memory_lets_other_threads_run(tmp_path):
+    source = """#include <pthread.h>\n#include <sys/mman.h>\n#include <unistd.h>
+        static _Atomic int done;
+        static void *finish (void *nothing) { usleep (5000); done = 1; return nothing; }
+        int main (void) {
+          pthread_t other;
+          pthread_create (&other, NULL, finish, NULL);
+          while (!done) munmap (mmap (NULL, 1, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1); }"""
+    assert execute("cc", "-xc", "-", "-o", tmp_path / "spin", input=source).returncode == 0
+    assert 0.005 <= Play(tmp_path, process("a", 1, "./spin")).stats["simulated_s"] < 0.01
 
 
 def test_a_sweep_finds_a_race_between_calls_that_never_wait(tmp_path):

@@ -196,10 +196,7 @@ calls_answer (const Call *call)
   /* A leak check spins until a real thread is done, so the number of its calls differs by run. */
   const bool paced = !processes_is_for_leak_check (call);
   if (paced)
-    pacing_count_call (call->number == SYS_clock_gettime || call->number == SYS_gettimeofday
-                       || call->number == SYS_time);
-  if (paced && call->number != SYS_hand_over)
-    pacing_share_processor ();
+    pacing_begin_call (call);
   const long result = handler != NULL ? handler (call) : refuse_call (call);
   if (paced && result == -EAGAIN)
     pacing_note_idle ();

@@ -2,6 +2,11 @@
  * waits would keep the others from running.  Such threads are made to sleep now and then. */
 #include "cs/linux/shim/shim.h"
 
+#include <sys/mman.h>
+
+/* More calls for memory in a row may be a loop that waits for another thread. */
+#define FREE_MEMORY_CALLS 1000
+
 /* Signals wait for the end of the call that is in hand. */
 static void
 step_aside (LinuxOp op, int64_t deadline)
@@ -48,10 +53,30 @@ pacing_count_call (bool reads_clock)
     step_aside (LINUX_YIELD, LINUX_NEVER);
 }
 
-void
-pacing_share_processor (void)
+/* When a heap grows depends on such things as the length of the environment, which must not change
+ * the order of threads. */
+static bool
+manages_memory (const Call *call)
 {
-  if (shared->channel.calls_left > 0 && --shared->channel.calls_left == 0)
+  return call->number == SYS_brk || call->number == SYS_munmap || call->number == SYS_mremap
+         || call->number == SYS_mprotect || call->number == SYS_madvise
+         || (call->number == SYS_mmap && (call->arg[3] & MAP_ANONYMOUS));
+}
+
+void
+pacing_begin_call (const Call *call)
+{
+  if (!manages_memory (call))
+    current->memory_calls = 0;
+  else if (current->memory_calls < FREE_MEMORY_CALLS)
+    {
+      current->memory_calls++;
+      return;
+    }
+  pacing_count_call (call->number == SYS_clock_gettime || call->number == SYS_gettimeofday
+                     || call->number == SYS_time);
+  if (call->number != SYS_hand_over && shared->channel.calls_left > 0
+      && --shared->channel.calls_left == 0)
     step_aside (LINUX_YIELD, LINUX_NEVER);
 }
 

@@ -54,6 +54,7 @@ struct Thread
   long answer;
   unsigned idle_calls;
   unsigned busy_calls;
+  unsigned memory_calls; /* in a row */
 
   uint64_t mask;
   uint64_t mask_after; /* with `mask_is_temporary`: the one to restore as the call returns */
@@ -168,10 +169,10 @@ void pacing_note_idle (void);
 void pacing_note_progress (void);
 /* The thread has waited by its own wish. */
 void pacing_note_wait (void);
-/* Before each call. */
+/* Counts work, and sleeps now and then if there has been much without a wait. */
 void pacing_count_call (bool reads_clock);
-/* Before each call: lets other threads run if the turn that the seed gave this one is over. */
-void pacing_share_processor (void);
+/* Counts @call, and lets other threads run if the turn that the seed gave this one is over. */
+void pacing_begin_call (const Call *call);
 /* Counts a reading of the clock.  Returns false, and does not, if that needs a real call. */
 bool pacing_allows_clock (void);
 
