@@ -245,6 +245,8 @@ needs_of (const Rule *self, RuleKey key)
 {
   const RuleKeys takes = rule_verbs[self->verb].takes;
 
+  if ((key == RULE_AFTER || key == RULE_UNTIL) && (takes & KEY (EVERY)) != 0)
+    return KEY (EVERY) | KEY (NOTE);
   if ((takes >> key & 1) == 0)
     return KEY (NOTE);
   /* A disk belongs to the node, so its calls can be counted whoever makes them. */
@@ -252,8 +254,6 @@ needs_of (const Rule *self, RuleKey key)
     return KEY (PROCESS) | KEY (NODE);
   if (key == RULE_NTH && (takes & KEY (ON)) != 0)
     return KEY (ON) | KEY (NOTE);
-  if (key == RULE_UNTIL && (takes & KEY (EVERY)) != 0)
-    return KEY (EVERY) | KEY (NOTE);
   return rule_keys[key].needs;
 }
 
@@ -297,6 +297,8 @@ check_series (const Rule *self, GError **error)
     return TRUE;
   if (value[RULE_EVERY] + self->spread[RULE_EVERY] == 0)
     return SIM_REFUSE (error, "every: it cannot be 0");
+  if (rule_has (self, RULE_AT) && rule_has (self, RULE_AFTER))
+    return SIM_REFUSE (error, "with every=, give at= or after=, not both");
   return value[RULE_AT] < value[RULE_UNTIL] || SIM_REFUSE (error, "until= must be later than at=");
 }
 

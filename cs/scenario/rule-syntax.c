@@ -10,10 +10,10 @@
   (KEY (FROM) | KEY (TO) | KEY (PDU) | KEY (SEQ) | KEY (ATTEMPT) | KEY (NTH) | KEY (P)             \
    | KEY (BURST) | WINDOW | KEY (INJECT))
 #define FRAMES (LINE | WINDOW | KEY (DIRECTION) | KEY (FRAME) | KEY (INJECT))
-#define STRIKE (KEY (AT) | KEY (EVERY) | KEY (UNTIL) | KEY (NOTE) | KEY (INJECT))
+#define STRIKE (KEY (AT) | KEY (EVERY) | WINDOW | KEY (NOTE) | KEY (INJECT))
 #define SPAN (STRIKE | KEY (FOR))
 /* What chooses among the notes. */
-#define NOTES (KEY (PROCESS) | KEY (NODE) | KEY (VALUE) | KEY (NTH) | KEY (P) | KEY (AFTER))
+#define NOTES (KEY (PROCESS) | KEY (NODE) | KEY (VALUE) | KEY (NTH) | KEY (P))
 /* A note stands for its node or process, so that a rule needs no other. */
 #define TARGET(keys) ((keys) | KEY (NOTE))
 
@@ -142,6 +142,13 @@ const char *
 rule_verb_name (RuleVerb verb)
 {
   return rule_verbs[verb].name;
+}
+
+gboolean
+rule_is_one_strike (const Rule *self)
+{
+  return (rule_verbs[self->verb].takes & STRIKE) == STRIKE && !rule_recurs (self)
+         && !rule_has (self, RULE_ON);
 }
 
 const char *

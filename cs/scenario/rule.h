@@ -159,6 +159,8 @@ gboolean rule_crashes_node (const Rule *self);
 gboolean rule_is_for_processes (const Rule *self);
 /* Whether it stands for a series of strikes, with every= or note=. */
 gboolean rule_recurs (const Rule *self);
+/* Whether it strikes once, at its at=. */
+gboolean rule_is_one_strike (const Rule *self);
 /* Whether it drops every probe between some nodes for a time. */
 gboolean rule_cuts_off (const Rule *self);
 /* Whether it strikes once at a time, and can wake a process that waits. */

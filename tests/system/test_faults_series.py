@@ -21,6 +21,7 @@ def times(events):
     [
         ("every=2s until=7s", [2, 4, 6]),
         ("at=1s every=2s until=7s", [1, 3, 5]),
+        ("after=3s every=2s until=8s", [5, 7]),
         ("every=25s", [25, 50]),
     ],
 )
@@ -108,6 +109,8 @@ def test_a_partition_at_a_note_cuts_that_node_off_a_while_later(tmp_path):
         ("crash node=2..1", "a range runs from a smaller value"),
         ("crash node=1 every=0s", "every: it cannot be 0"),
         ("crash node=1 until=5s", "until= needs note= or every="),
+        ("crash node=1 after=5s", "after= needs note= or every="),
+        ("crash node=1 every=1s at=5s after=2s", "with every=, give at= or after=, not both"),
         ("crash node=1 every=1s at=5s until=5s", "until= must be later than at="),
         ("crash note=x every=1s", "give note= or every=, not both"),
         ("crash node=1 value=x", "value= needs note="),

@@ -42,16 +42,13 @@ free_rule (gpointer rule)
     rule_free (rule);
 }
 
-/* Whether it was drawn, has struck, and is of a kind that only the agenda's tasks refer to. */
+/* Whether it was drawn, has struck, and is known only to the agenda's tasks. */
 static gboolean
 is_spent_strike (const Rule *rule)
 {
-  const RuleVerb verb = rule->verb;
+  const gboolean stays = rule->verb == RULE_PARTITION && rule->value[RULE_FOR] == SIM_NEVER;
 
-  return rule->parent != NULL && rule->fired && !rule_recurs (rule) && !rule_has (rule, RULE_ON)
-         && (rule_crashes_node (rule) || verb == RULE_RESTART || verb == RULE_KILL
-             || verb == RULE_PAUSE || verb == RULE_DOWN || verb == RULE_RESET || verb == RULE_SKEW
-             || verb == RULE_DISKFULL);
+  return rule->parent != NULL && rule->fired && rule_is_one_strike (rule) && !stays;
 }
 
 /* A rule that recurs would otherwise take more memory with each strike. */

@@ -99,8 +99,8 @@ recur (gpointer self, FaultTask *task)
 static void
 start_every (StrikeSeries *self, Rule *rule)
 {
-  const SimTime first
-      = rule->value[RULE_AT] + (rule_has (rule, RULE_AT) ? 0 : draw_interval (rule));
+  const SimTime first = MAX (rule->value[RULE_AT], rule->value[RULE_AFTER])
+                        + (rule_has (rule, RULE_AT) ? 0 : draw_interval (rule));
   /* A strike comes first in its instant, and that of a call of cs_inject has begun. */
   const Recurrence recurrence = { rule, .at = MAX (first, rule->origin + (rule->call != 0)) };
 
