@@ -66,6 +66,14 @@ def test_jitter_varies_the_delay_and_keeps_the_order(tmp_path, line):
     assert min(late) >= 0 and statistics.stdev(late) > 5 * MS
 
 
+@pytest.mark.parametrize("most", ["5ms", "5s"])
+def test_jitter_loses_no_datagram_while_the_links_come_up(tmp_path, most):
+    steps = {"a": "burst,2,b,1,1", "b": "receive,-1"}
+    (tmp_path / "s").write_text(ROOMY + "delay = 1ms\n" + cast(DATAGRAM_ACTOR, **steps))
+    run = ["run", "s", "--host", "fiber", "--fault", f"jitter by=0ms..{most}"]
+    assert "all passed" in porel("sweep", "-j1", "--seeds", "1..200", *run, cwd=tmp_path).stdout
+
+
 def test_a_fixed_jitter_adds_just_that_time(tmp_path):
     def arrival(*rules):
         return Run(tmp_path, stream(1, gap=1000 * MS), *rules).said("sink", "got")[0].t

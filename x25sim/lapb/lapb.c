@@ -77,6 +77,13 @@ x25_lapb_probe (X25Lapb *self)
   self->owed |= OWE_POLL;
 }
 
+void
+x25_lapb_extend_t1 (X25Lapb *self, SimTime by)
+{
+  if (self->t1_at != SIM_NEVER)
+    self->t1_at += by;
+}
+
 /* Link set-up and disconnection. */
 
 static X25LapbResult

@@ -64,6 +64,9 @@ void x25_lapb_disconnect (X25Lapb *self);
 /* Polls a connected peer, so that the link goes down if it is gone. */
 void x25_lapb_probe (X25Lapb *self);
 
+/* Lets T1, if it runs, end that much later. */
+void x25_lapb_extend_t1 (X25Lapb *self, SimTime by);
+
 X25LapbResult x25_lapb_receive (X25Lapb *self, const X25Frame *frame, SimTime now);
 
 /* The next frame, which must start on the line now.  Only when x25_lapb_has_frame.  Returns the

@@ -90,8 +90,13 @@ void
 x25_line_allow_for_jitter (X25Line *self, SimTime jitter, SimTime now)
 {
   const SimTime allowance = MAX (jitter, now < self->allowance_until ? self->allowance : 0);
+  const SimTime growth = 2 * (allowance - self->allowance);
 
-  self->lapb.t1 += 2 * (allowance - self->allowance);
+  /* A timer that already runs waits for this frame too.  A needless second SABM would reset the
+   * link just as it has come up. */
+  for (guint end = 0; growth > 0 && end < G_N_ELEMENTS (self->ports); end++)
+    x25_lapb_extend_t1 (&self->ports[end].lapb, growth);
+  self->lapb.t1 += growth;
   self->allowance = allowance;
   if (jitter > 0)
     self->allowance_until = now + JITTER_MEMORY * self->lapb.t1;
