@@ -144,6 +144,9 @@ execute (CallServer *self, const WireRequest *request, const guint8 *argument, C
                              .cno = request->cno };
   if (!attempt (self, reading))
     start_waiting (self);
+  /* The rule may have set the clock. */
+  if (request->op == WIRE_INJECT)
+    ((WireReply *) self->output.bytes)->now = node_clock_read (self->config.clock, now);
   if (request->op == WIRE_TRANSMIT)
     self->sends_freely = !self->waiting;
   /* A hint that a live node gave may be overtaken by a loss, but never by a full queue. */

@@ -43,6 +43,14 @@ def test_no_wait_ends_early_by_the_nodes_clock(tmp_path):
     assert set(naps) <= {SECOND, SECOND + 1}
 
 
+@pytest.mark.parametrize("native", ["false", "true"])
+def test_an_injected_skew_is_in_force_when_the_call_returns(tmp_path, native):
+    steps = f"inject 'skew node=1 by=5s' boot before sleep {2 * SECOND} boot after"
+    run = Run(tmp_path, process("a", 1, steps, native=native))
+    assert [line.t for line in run.said("a", "boot")] == [5 * SECOND, 7 * SECOND]
+    assert run.stats["simulated_s"] == 2
+
+
 def test_a_clock_outlasts_a_crash(tmp_path):
     scenario = process("a", 1, "boot a", service="true") + process("b", 2, f"sleep {5 * SECOND}")
     run = Run(tmp_path, scenario, "skew node=1 by=1h", "crash node=1 at=1s for=1s")

@@ -131,7 +131,6 @@ linux_job_begin_turn (LinuxJob *self, LinuxChannel *channel)
 
   self->in_turn = TRUE;
   channel->now = self->now = node_clock_read_steady (self->node->clock, now);
-  channel->date_offset = self->kernel->config.date + self->node->clock->stepped;
   /* The first program finds its welcome waiting, which saves a hand-over. */
   if (self->channel == NULL)
     {
@@ -261,6 +260,7 @@ linux_job_resume (LinuxJob *self)
   LinuxChannel *channel = self->channel;
 
   self->answered = FALSE;
+  channel->date_offset = self->kernel->config.date + self->node->clock->stepped;
   channel->thread = self->running->id;
   channel->pending = signals_pending (self->running);
   channel->company = self->n_threads > 1 || self->n_timers > 0;

@@ -111,5 +111,11 @@ begin_skew (gpointer data, FaultTask *task)
 void
 clock_faults_start (ClockFaults *self, Rule *rule)
 {
-  fault_agenda_add_strike (self->agenda, (FaultTask){ begin_skew, self, .rule = rule });
+  FaultTask task = { begin_skew, self, .rule = rule };
+
+  /* Otherwise the caller of cs_inject would begin its next wait by the old clock. */
+  if (rule->call != 0 && rule->value[RULE_AT] <= run_now (self->run))
+    begin_skew (self, &task);
+  else
+    fault_agenda_add_strike (self->agenda, task);
 }
