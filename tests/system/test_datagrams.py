@@ -4,7 +4,7 @@ import json
 
 import pytest
 from actors import SECOND, Play, cast
-from harness import POREL, PROGRAMS, SANITIZED, execute, porel, read_trace, select
+from harness import POREL, PROGRAMS, SANITIZED, effort, execute, porel, read_trace, select
 from test_captures import dissect
 
 ACTOR = PROGRAMS / "datagram-actor"
@@ -113,6 +113,16 @@ def test_a_longer_flood_takes_no_more_memory(tmp_path):
         return int(result.stderr.split()[-1])
 
     assert kibibytes(400_000) < kibibytes(4_000) + 2048
+
+
+@pytest.mark.skipif(effort(True, False, False), reason="it moves 300 MB")
+def test_only_so_much_is_held_back(tmp_path):
+    scenario = "[session]\ndatagram-bytes = 16MiB\n[network]\nrate = 1Gbit/s\npacket-size = 4096\n"
+    scenario += cast(ACTOR, a="burst,2,b,200,60000 sleep,100000 " * 25, b="collect,7200000")
+    run = Play(tmp_path, scenario, "--host", "fiber", "--fault", "delay by=1h")
+    received = int(run.said("b")[0].split()[1])
+    assert 0.99 * 2**28 < received * 60_000 < 2**28
+    assert received + run.stats["pdus_dropped"] == 5000
 
 
 @pytest.mark.parametrize("size", [20, 1000, 8000])

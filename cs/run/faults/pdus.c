@@ -197,7 +197,7 @@ hold_back (PduFaults *self, const Passage *passage, SimTime delay)
 {
   const gsize size = sizeof *passage + passage->arrival.size;
 
-  if (self->config.most_held != 0 && self->held + size > self->config.most_held)
+  if (self->held + size > self->config.most_held)
     {
       tell_hit (passage, RULE_DROP, FIELD_TEXT ("cause", "memory"));
       return;

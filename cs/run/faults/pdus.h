@@ -27,7 +27,7 @@ typedef struct
   /* Where each node applies the rules for itself, a number of its own, so that they do not all lose
    * the same ones of their arrivals. */
   guint64 salt;
-  gsize most_held;           /* bytes of delayed PDUs, beyond which they are dropped; 0 for any */
+  gsize most_held;           /* bytes of delayed PDUs, beyond which they are dropped */
   gboolean quiet_partitions; /* somebody else tells the feed when they begin and heal */
 } PduFaultsConfig;
 

@@ -7,6 +7,8 @@
 #include "cs/sim/faults/probes.h"
 #include "cs/sim/faults/processes.h"
 
+#define MAX_DELAYED ((gsize) 256 * 1024 * 1024)
+
 typedef struct
 {
   Sim *sim;
@@ -187,7 +189,7 @@ sim_faults_attach (Sim *sim, Faults *faults)
           .closing_rule = closing_rule,
           .idle_since = idle_since,
           .free = sim_faults_free,
-          .pdus = { .deliver = deliver, .joins = joins, .held = held } };
+          .pdus = { .deliver = deliver, .joins = joins, .held = held, .most_held = MAX_DELAYED } };
   static const SimFaultOps for_sim = { begin, arrive, watches_calls, halts, threatens, inject };
   FaultAgenda *agenda = faults_agenda (faults);
   SimFaults *self = g_new (SimFaults, 1);
