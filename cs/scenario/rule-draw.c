@@ -37,7 +37,7 @@ rule_list_scenario_nodes (const Scenario *scenario)
   return nodes;
 }
 
-/* Settles nodes=random, from @random. */
+/* Settles nodes=random, from @random.  The side leaves out a node: that of against=, or any. */
 static void
 choose_side (Rule *self, SimRandom *random, const Scenario *scenario)
 {
@@ -45,7 +45,11 @@ choose_side (Rule *self, SimRandom *random, const Scenario *scenario)
     return;
 
   g_autoptr (GArray) all = rule_list_scenario_nodes (scenario);
-  self->nodes = rule_draw_side (random, all, 1 + sim_random_below (random, all->len - 1));
+  const guint count = 1 + sim_random_below (random, all->len - 1);
+  for (guint i = 0; rule_has (self, RULE_AGAINST) && i < all->len; i++)
+    if (g_array_index (all, guint16, i) == self->value[RULE_AGAINST])
+      g_array_remove_index (all, i);
+  self->nodes = rule_draw_side (random, all, count);
 }
 
 /* As rule_format, but the same for trunk=a,b and trunk=b,a. */
@@ -62,16 +66,16 @@ format_meaning (const Rule *self)
   return rule_format (&turned);
 }
 
-/* The keys whose ranges are drawn anew for each PDU, frame or strike. */
+/* The keys whose ranges are drawn anew for each PDU, frame or strike, or choose among notes. */
 static RuleKeys
-keys_drawn_each_time (const Rule *self)
+keys_kept_as_ranges (const Rule *self)
 {
   const RuleKeys strengths = KEY (FOR) | KEY (BY) | KEY (RATE);
 
   if (rule_has (self, RULE_EVERY))
     return strengths | KEY (NODE) | KEY (EVERY);
   if (rule_has (self, RULE_NOTE))
-    return strengths | KEY (AT);
+    return strengths | KEY (AT) | KEY (NODE);
   return self->verb == RULE_SKEW ? 0 : KEY (BY);
 }
 
@@ -86,11 +90,13 @@ rule_draw_ranges (Rule *self, const Scenario *scenario, guint64 seed, GHashTable
   g_hash_table_insert (twins, meaning, GUINT_TO_POINTER (twin + 1));
   self->random = sim_random_stream (seed, purpose);
   for (RuleKey key = 0; key < RULE_N_KEYS; key++)
-    if (self->spread[key] > 0 && (keys_drawn_each_time (self) >> key & 1) == 0)
+    if (self->spread[key] > 0 && (keys_kept_as_ranges (self) >> key & 1) == 0)
       {
         self->value[key] = rule_draw (self, key);
         self->spread[key] = 0;
       }
+  /* Ranges may overlap, but a rule that is saved must have a window. */
+  self->value[RULE_UNTIL] = MAX (self->value[RULE_UNTIL], self->value[RULE_AFTER] + 1);
   if (!rule_recurs (self))
     choose_side (self, &self->random, scenario);
 }

@@ -151,7 +151,9 @@ rule_names_process (const Rule *self, guint16 node, const char *name, const char
 {
   return (self->process == NULL || g_str_equal (self->process, name)
           || g_str_equal (self->process, pname))
-         && (!rule_has (self, RULE_NODE) || self->value[RULE_NODE] == node);
+         && (!rule_has (self, RULE_NODE)
+             || (node >= self->value[RULE_NODE]
+                 && node <= self->value[RULE_NODE] + self->spread[RULE_NODE]));
 }
 
 static int

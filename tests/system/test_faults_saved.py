@@ -102,6 +102,18 @@ def test_injected_rules_do_not_fire_twice(tmp_path):
     assert {rule.split()[0] for rule in saved_rules(tmp_path)} == {"drop"}
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_injected_series_that_strikes_with_another_is_reproduced(tmp_path, step):
+    injected, given = ["restart node=2 every=1s", "crash node=2 every=500ms for=400ms"][::step]
+    demon = process("demon", 1, f"inject '{injected} until=5s' sleep {6000 * MS}")
+    reproduce(tmp_path, demon + process("idle", 2, "boot b", service="true"), f"{given} until=5s")
+
+
+def test_a_cut_whose_window_is_drawn_empty_is_reproduced(tmp_path):
+    waiters = process("a", 1, "connect 2 b hear 2") + process("b", 2, "connect 1 a hear 1")
+    reproduce(tmp_path, waiters, "drop after=1s..1h until=2s", status=1)
+
+
 @pytest.mark.parametrize(
     "rule, status",
     [

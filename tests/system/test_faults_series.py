@@ -79,6 +79,7 @@ def leaders():
         ("crash note=leader nth=2", [(2, 2)]),
         ("crash note=leader value=again", [(3, 4)]),
         ("crash note=leader after=2s until=3s", [(2, 2)]),
+        ("crash note=leader node=1..2", [(1, 1), (2, 2)]),
         ("kill note=leader process=p2", [(2, 2)]),
         ("pause note=leader node=3 for=1ms", [(3, 3), (3, 4)]),
         ("down note=leader nth=1 for=1s", [(1, 1)]),
@@ -94,6 +95,13 @@ def test_a_note_names_the_target(tmp_path, rule, struck):
     assert ("never fired" in first.stderr) == (not struck)
     reproduce(tmp_path, leaders(), rule)
     assert not any("note=" in saved for saved in saved_rules(tmp_path))
+
+
+def test_no_side_is_cut_off_from_itself(tmp_path):
+    run = reproduce(tmp_path, leaders(), "partition note=leader against=1 for=1ms")
+    assert [e["nodes"] for e in run.faults("partition")] == ["2", "3", "3"]
+    run = reproduce(tmp_path, leaders(), "partition nodes=random against=1 every=100ms for=1ms")
+    assert {e["nodes"] for e in run.faults("partition")} == set("2 3 4 2,3 2,4 3,4 2,3,4".split())
 
 
 def test_a_partition_at_a_note_cuts_that_node_off_a_while_later(tmp_path):

@@ -129,7 +129,8 @@ on_strikes_due (gpointer data)
   arm_strike_timer (self);
 }
 
-/* Rules for processes take effect last in an instant, and a saved file lists them so. */
+/* Rules for processes take effect last in an instant, and a saved file lists them so.  A replay
+ * has the saved rules before any that a program injects, so these come second in every run. */
 static int
 compare_strikes (gconstpointer first, gconstpointer second, gpointer data G_GNUC_UNUSED)
 {
@@ -140,6 +141,8 @@ compare_strikes (gconstpointer first, gconstpointer second, gpointer data G_GNUC
     return a->value[RULE_AT] < b->value[RULE_AT] ? -1 : 1;
   if (rule_is_for_processes (a) != rule_is_for_processes (b))
     return rule_is_for_processes (a) ? 1 : -1;
+  if (a->injected != b->injected)
+    return a->injected ? 1 : -1;
   return (int) a->serial - (int) b->serial;
 }
 

@@ -110,13 +110,21 @@ start_every (StrikeSeries *self, Rule *rule)
                                            .extra = g_memdup2 (&recurrence, sizeof recurrence) }));
 }
 
+/* Whether @rule would cut @node off from that node itself. */
+static gboolean
+cuts_nothing (const Rule *rule, guint16 node)
+{
+  return rule_has (rule, RULE_AGAINST) && !rule_has (rule, RULE_NODES)
+         && rule->value[RULE_AGAINST] == node;
+}
+
 static gboolean
 takes_note (Rule *rule, SimTime now, const FeedProcess *process, const CallEvent *event)
 {
   if (!g_str_equal (rule->note, event->key)
       || (rule->note_value != NULL && !g_str_equal (rule->note_value, event->text))
       || !rule_names_process (rule, process->node, process->name, process->pname)
-      || !rule_is_open (rule, now))
+      || cuts_nothing (rule, process->node) || !rule_is_open (rule, now))
     return FALSE;
   rule->count++;
   return (!rule_has (rule, RULE_NTH) || rule->count == (guint64) rule->value[RULE_NTH])
