@@ -1,7 +1,7 @@
 # The Python module.  It lies beside the bundled programs, with a link to the library that it loads.
 
 pymoduledir = $(pkglibexecdir)/python/porel
-PYMODULE_FILES = __init__.py _library.py _sites.py _types.py py.typed
+PYMODULE_FILES = __init__.py _library.py _sites.py _types.py _values.py py.typed
 pymodule_DATA = $(addprefix libexec/porel/python/porel/,$(PYMODULE_FILES))
 noinst_DATA += libexec/porel/python/porel/libporel-cs.so.0
 EXTRA_DIST += $(addprefix cs/python/porel/,$(PYMODULE_FILES))

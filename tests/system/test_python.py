@@ -156,6 +156,41 @@ def test_properties(tmp_path):
     assert swept.returncode == 1 and "never true\n    python: a lost message\n\n" in swept.stdout
 
 
+ENTRY = "import dataclasses\nEntry = dataclasses.make_dataclass('Entry', ['term'])\n"
+
+
+@pytest.mark.parametrize(
+    "first, second, status",
+    [
+        ("b'v'", "'v'", 0),
+        ("set('abcdefgh')", "set('hgfedcba')", 0),
+        ("{'a': b'1', 'b': Entry(2)}", "{'b': Entry(2), 'a': '1'}", 0),
+        ("(1, Entry(1))", "(1, Entry(2))", 1),
+    ],
+)
+def test_values_are_compared_by_their_contents(tmp_path, first, second, status):
+    a, b = (f"{ENTRY}agree('entry', 1, {value})" for value in (first, second))
+    assert ("FAILED (invariant)" in run(tmp_path, status=status, a=a, b=b).stderr) == status
+
+
+def test_an_object_that_shows_only_its_address_is_refused(tmp_path):
+    refusal = run(tmp_path, status=1, a="agree('entry', 1, [object()])").stderr
+    assert "TypeError: values of type object cannot be compared" in refusal
+
+
+@pytest.mark.parametrize("step, status", [("1 / 0", 1), ("sys.exit(3)", 0)])
+def test_an_exception_in_a_thread_fails_the_run(tmp_path, step, status):
+    script = f"import sys, threading\nthreading.Thread(target=lambda: {step}).start()"
+    assert ("ZeroDivisionError" in run(tmp_path, status=status, a=script).stderr) == status
+
+
+def test_an_error_can_be_copied():
+    copied = "import copy\ne = copy.copy(porel.Lost(porel.Status.LOST, 'gone', 7))\n"
+    assert python(copied + "print((type(e).__name__, str(e), e.cno))") == (
+        "Lost", "gone (CS_LOST)", 7
+    )
+
+
 def test_a_sweep_names_a_sometimes_that_is_never_reached(tmp_path):
     (tmp_path / "later.py").write_text(
         'import porel as cs\ndef unused():\n    cs.sometimes(True, description="in a module")\n'

@@ -6,10 +6,12 @@ is raised as an `Error`.  One thread of a process calls these functions.
 """
 
 import ctypes
+import inspect
 import math
 import os
 import signal
 import sys
+import threading
 import traceback
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -19,6 +21,7 @@ from ._library import CsAddress, CsConnectionInfo, CsEvent, CsMessage, CsNodeInf
 from ._types import ANY_CNO, ERRORS, Address, ConnectionInfo, ConnectionState, Datagram
 from ._types import Disconnected, Error, Event, EventKind, Lost, Message, NodeInfo, NodeState
 from ._types import QueueFull, Refused, Status, Timeout, Unreachable
+from ._values import value_text
 
 __all__ = [
     "ANY_CNO", "Address", "ConnectionInfo", "ConnectionState", "Datagram", "Disconnected", "Error",
@@ -114,9 +117,21 @@ def _take(status: int, message: CsMessage) -> bytes:
     return data
 
 
+def _exit_on_exception(raised: "threading.ExceptHookArgs") -> None:
+    """Python would only end the thread, and the run could pass."""
+    if issubclass(raised.exc_type, SystemExit):
+        return
+    traceback.print_exception(raised.exc_value)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(1)
+
+
 def begin(pname: str | None = None) -> None:
     """CSBEGIN: enters CS under that name, or under the scenario's."""
     _raise_unless_ok(call("cs_begin", None if pname is None else _text(pname)))
+    if inspect.isbuiltin(threading.excepthook):
+        threading.excepthook = _exit_on_exception
     # Python would not see Ctrl-C before a wait had ended.
     if is_live() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -263,9 +278,9 @@ def node_dir() -> Path:
     return Path(os.fsdecode(path))
 
 
-def log(text: str) -> None:
+def log(text: object) -> None:
     """Writes a line, with the time and the process's name, to standard error and the trace."""
-    call("cs_log", _text(text.replace("%", "%%")))
+    call("cs_log", _text(str(text).replace("%", "%%")))
 
 
 def note(key: str, value: object) -> None:
@@ -273,10 +288,10 @@ def note(key: str, value: object) -> None:
     call("cs_note", _text(key), _text(str(value)))
 
 
-def label(text: str) -> None:
+def label(text: object) -> None:
     """Says what the next message, file or datagram is, for traces and charts.  Without this they
     show the start of its contents."""
-    call("cs_label", _text(text.replace("%", "%%")))
+    call("cs_label", _text(str(text).replace("%", "%%")))
 
 
 def records_labels() -> bool:
@@ -305,7 +320,7 @@ def check(condition: object, description: str | None = None) -> None:
 
 
 def _value(value: object) -> bytes | None:
-    return None if value is None else _text(str(value))
+    return None if value is None else _text(value_text(value))
 
 
 def agree(what: str, instance: int, value: object) -> None:
@@ -331,8 +346,8 @@ def history_write(key: str, value: object) -> int:
     return int(call("cs_history_write", _text(key), _value(value)))
 
 
-def history_append(key: str, suffix: str) -> int:
-    return int(call("cs_history_append", _text(key), _text(suffix)))
+def history_append(key: str, suffix: Data) -> int:
+    return int(call("cs_history_append", _text(key), _text(value_text(suffix))))
 
 
 def history_cas(key: str, expected: object, value: object) -> int:

@@ -109,6 +109,10 @@ class Error(Exception):
         super().__init__(f"{text} (CS_{status.name})")
         self.status = status
         self.cno = cno
+        self._text = text
+
+    def __reduce__(self) -> tuple[type["Error"], tuple[Status, str, int]]:
+        return type(self), (self.status, self._text, self.cno)
 
 
 class Timeout(Error):
