@@ -87,10 +87,19 @@ def submit(skeleton, folder, source):
 EMPTY = '#include "arq.h"\nstatic void run_sender (void) {}\nstatic void run_receiver (void) {}\n'
 RIGHT = (LAB / "stop-and-wait.c").read_text()
 DELIVER = "deliver_message (&message);"
+BLIND = """#include "arq.h"
+static ArqMessage message;
+static void run_sender (void) {
+  for (uint32_t seq = 0; take_message (&message); seq++)
+    for (int copy = 0; copy < 12; copy++) send_data (seq, &message); }
+static void run_receiver (void) {
+  for (uint32_t due = 0;;) if (receive_data (&message) == due) deliver_message (&message), due++; }
+"""
 WRONG = {
     "empty": (EMPTY, "delivered_all"),
     "no lab at all": ("int main (void) { return 0; }", "cs_connect"),
     "leaves early": (RIGHT.replace("due++;", "if (++due == 499) _Exit (0);"), "delivered_all"),
+    "sends blindly": (BLIND, "delivered_all"),
     "takes any ack": (RIGHT.replace("acked == seq", "true"), "delivered_all"),
     "takes repeats": (RIGHT.replace("seq == due", "seq <= due"), "delivered_once"),
     "one too many": (RIGHT.replace("due++;", f"if (++due == 500) {DELIVER}"), "delivered_once"),
@@ -104,6 +113,19 @@ def test_the_judge_fails_a_wrong_protocol(skeleton, tmp_path, name):
     assert submit(skeleton, tmp_path, source).returncode == 0
     run = porel("run", tmp_path / "arq.scenario", *BAD_LINE, "--host=fiber", status=1)
     assert f"CS_ASSERT ({cause}" in run.stderr
+
+
+def test_a_run_whose_judge_was_stopped_does_not_pass():
+    flags = ["--fault=crash node=2 at=1s for=1s", "--host=fiber"]
+    run = porel(*lab("stop-and-wait", 500), *flags, status=1)
+    assert "a fault stopped the judge" in run.stderr
+
+
+def test_a_protocol_may_look_for_an_ack_without_waiting(skeleton, tmp_path):
+    polling = "#include \"arq.h\"\n#define receive_ack(seq, at) "
+    polling += "(cs_sleep (at - cs_now ()), receive_ack (seq, CS_NO_WAIT))\n"
+    assert submit(skeleton, tmp_path, polling + RIGHT).returncode == 0
+    porel("run", tmp_path / "arq.scenario", "--fault=drop p=0.1", "--host=fiber")
 
 
 def test_a_protocol_may_not_use_a_connection(skeleton, tmp_path):

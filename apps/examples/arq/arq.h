@@ -87,13 +87,22 @@ send_frame (ArqFrame *frame, size_t size)
   cs_send (&peer, frame, size);
 }
 
+static inline CsTime
+time_until (CsTime deadline)
+{
+  const CsTime now = cs_now ();
+
+  if (deadline == CS_FOREVER)
+    return CS_FOREVER;
+  return deadline > now ? deadline - now : 0;
+}
+
 static inline bool
 receive_frame (ArqFrame *frame, size_t size, CsTime deadline)
 {
   CsMessage datagram;
 
-  while (cs_receive (NULL, &datagram, deadline == CS_FOREVER ? CS_FOREVER : deadline - cs_now ())
-         == CS_OK)
+  while (cs_receive (NULL, &datagram, time_until (deadline)) == CS_OK)
     {
       const bool whole = datagram.size == size;
 

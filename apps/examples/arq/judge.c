@@ -13,6 +13,8 @@
 /* How long it waits for each message, and at the end for one too many. */
 #define PATIENCE CS_SEC (300)
 #define LAST_WAIT CS_SEC (1)
+/* How long it waits for the sender to take one, which may be resending to a node that crashed. */
+#define SENDER_PATIENCE CS_SEC (3600)
 
 enum
 {
@@ -68,7 +70,7 @@ hand_out (uint64_t key, long count)
 
       cs_label ("message %ld", number);
       /* If the sender has gone, the other judge will miss the rest. */
-      if (cs_transmit (PROTOCOL, &message, sizeof message, CS_FOREVER) != CS_OK)
+      if (cs_transmit (PROTOCOL, &message, sizeof message, SENDER_PATIENCE) != CS_OK)
         return;
     }
 }
