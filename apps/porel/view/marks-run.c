@@ -60,7 +60,7 @@ static void
 add_strike (ChartBuilder *self, const Event *event)
 {
   static const char *const subjects[] = { "trunk", "nodes", "on", "rate" };
-  const gboolean ends = IS_ANY (event->name, "restart", "up", "heal", "diskfree");
+  const gboolean ends = IS_ANY (event->name, "restart", "up", "heal", "unskew", "diskfree");
   /* Noise and jitter take single frames, which only the chart of LAPB shows. */
   Mark *mark = builder_mark (self, event,
                              IS_ANY (event->name, "noise", "jitter") ? LAYER_LAPB : LAYER_ALWAYS,
