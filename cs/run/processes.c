@@ -218,6 +218,13 @@ is_essential (const Run *self, const char *name)
   return self->config.essential != NULL && strcmp (name, self->config.essential->name) == 0;
 }
 
+/* A replay's driver judges the run alone, and starts the others again as it needs them. */
+static void
+count_stopped (Run *self, gboolean service)
+{
+  self->outcome.stopped += !service && self->config.essential == NULL;
+}
+
 static void
 on_start (gpointer data)
 {
@@ -236,6 +243,7 @@ on_start (gpointer data)
     }
   run_tell (self, FEED_RUN, "not-started", process->node, NULL,
             (FeedField[]){ FIELD_TEXT ("process", process->name), FIELD_END });
+  count_stopped (self, process->service);
   if (is_essential (self, process->name))
     run_abort (self, self->config.essential->lost_cause, NULL);
 }
@@ -326,6 +334,8 @@ run_end_process (Run *self, RunProcess *process, RunEnd end, int code)
 
   if (essential != NULL && (end == RUN_END_KILL || end == RUN_END_CRASH))
     run_abort (self, essential->lost_cause, NULL);
+  if (end == RUN_END_KILL || end == RUN_END_CRASH)
+    count_stopped (self, process->service);
   tell_exit (self, process, end, code);
   if (essential != NULL && end == RUN_END_EXIT && code == essential->rejected_exit)
     self->outcome.rejected = TRUE;

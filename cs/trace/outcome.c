@@ -97,6 +97,8 @@ outcome_write_json (const Outcome *self, FILE *stream)
   json_put_number (object, "seed", (gint64) self->seed);
   json_put_seconds (object, "simulated_s", self->simulated);
   json_put_number (object, "processes", (gint64) self->processes);
+  if (self->stopped > 0)
+    json_put_number (object, "stopped", (gint64) self->stopped);
   json_put_number (object, "messages", (gint64) self->messages);
   json_put_number (object, "bytes", (gint64) self->bytes);
   json_put_number (object, "pdus_sent", (gint64) self->pdus_sent);
@@ -145,6 +147,10 @@ outcome_write_summary (const Outcome *self, FILE *stream)
       fprintf (stream, "  %s\n", *line);
 
   outcome_write_not_simulated (self, stream);
+  if (self->verdict == VERDICT_PASSED && self->stopped > 0)
+    write_count (stream, "  faults stopped ", self->stopped,
+                 "process that is no service; what it had yet to check is unchecked\n",
+                 "processes that are no services; what they had yet to check is unchecked\n");
   if (self->chaos != NULL)
     fprintf (stream, "  chaos drew %s\n", self->chaos);
   fprintf (stream, "  seed %" G_GUINT64_FORMAT ", %s %s", self->seed, simulated,

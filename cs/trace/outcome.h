@@ -43,6 +43,7 @@ typedef struct
   gboolean live; /* and so `simulated` is real time */
   SimTime simulated;
   guint64 processes;
+  guint64 stopped;  /* by faults, of those that are no service and so do not start again */
   guint64 messages; /* messages, files and datagrams taken by applications */
   guint64 bytes;    /* in those */
   guint64 pdus_sent;

@@ -104,6 +104,18 @@ def test_no_side_is_cut_off_from_itself(tmp_path):
     assert {e["nodes"] for e in run.faults("partition")} == set("2 3 4 2,3 2,4 3,4 2,3,4".split())
 
 
+@pytest.mark.parametrize(
+    "rule, stopped",
+    [("kill process=client at=2s", 1), ("crash node=4 for=2s", 1), ("crash node=1 at=2s", 0)],
+)
+def test_a_pass_says_that_a_client_was_stopped(tmp_path, rule, stopped):
+    scenario = process("server", 1, "boot a", service="true")
+    run = Run(tmp_path, scenario + process("client", 4, f"sleep {5 * SECOND}", start="1s"), rule)
+    assert run.stats.get("stopped", 0) == ("faults stopped 1 process" in run.stderr) == stopped
+    swept = porel("sweep", "--seeds", "1..2", "run", "scenario.ini", "--fault", rule, cwd=tmp_path)
+    assert ("In 2 runs that passed, faults stopped a process" in swept.stdout) == stopped
+
+
 def test_a_partition_at_a_note_cuts_that_node_off_a_while_later(tmp_path):
     run = reproduce(tmp_path, leaders(), "partition note=leader nth=2 at=10ms..20ms for=1s")
     (partition,) = run.faults("partition", nodes="2")

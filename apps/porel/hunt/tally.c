@@ -43,6 +43,7 @@ struct Tally
   guint64 skipped;
   guint64 failed;
   guint64 rejected;
+  guint64 cut_short; /* passed, but faults stopped a process that is no service */
   guint64 faults;
   guint64 first_seed;
   guint64 last_seed;
@@ -164,6 +165,7 @@ tally_add (Tally *self, const Row *row)
   self->last_seed = row->outcome.seed;
   self->whole = row->runs;
   self->rejected += row->outcome.rejected;
+  self->cut_short += row->outcome.verdict == VERDICT_PASSED && row->outcome.stopped > 0;
   self->faults += row->faults;
   add_to_series (self, row);
   if (row->outcome.verdict != VERDICT_PASSED)
@@ -276,6 +278,10 @@ print_total (const Tally *self)
   if (self->rejected > 0)
     printf ("Some commands were rejected in " COUNT "; a single run names them.\n",
             COUNTED (self->rejected, "run"));
+  if (self->cut_short > 0)
+    printf ("In " COUNT " that passed, faults stopped a process that is no service before it had\n"
+            "finished. Spare the nodes of those that check the results.\n",
+            COUNTED (self->cut_short, "run"));
   if (self->faults == 0 && self->failed == 0)
     puts ("No fault struck in any run. Add some, such as --fault 'drop p=0.1'.");
 }
