@@ -77,11 +77,9 @@ checks_new (Feed *feed, guint queue, ChecksAlarm alarm, gpointer data)
                              | TRANSPORT_EVENT_BIT (TRANSPORT_EVENT_ERROR) };
   Checks *self = g_new (Checks, 1);
 
-  *self = (Checks){ .queue = queue,
-                    .alarm = alarm,
-                    .data = data,
-                    .datagrams = g_hash_table_new_full (NULL, NULL, NULL, sent_datagrams_free),
-                    .exited = g_hash_table_new (NULL, NULL) };
+  *self = (Checks){
+    .queue = queue, .alarm = alarm, .data = data, .exited = g_hash_table_new (NULL, NULL)
+  };
   ledger_init (self);
   feed_subscribe (feed, &consumer, self);
   return self;
@@ -92,7 +90,7 @@ checks_free (Checks *self)
 {
   ledger_clear (self);
   g_hash_table_unref (self->exited);
-  g_hash_table_unref (self->datagrams);
+  datagrams_forget_all (self);
   g_free (self);
 }
 

@@ -27,18 +27,23 @@ typedef struct
 } SentDatagrams;
 
 void
-sent_datagrams_free (gpointer data)
+datagrams_forget_all (Checks *self)
 {
-  SentDatagrams *sent = data;
+  g_autoptr (GPtrArray) pairs = sim_map_values (&self->datagrams);
 
-  g_free (sent->ring);
-  g_free (sent);
+  for (guint i = 0; i < pairs->len; i++)
+    {
+      g_autofree SentDatagrams *sent = pairs->pdata[i];
+
+      g_free (sent->ring);
+    }
+  sim_map_clear (&self->datagrams);
 }
 
-static inline gpointer
+static inline guint64
 pair_key (guint16 from, guint16 to)
 {
-  return GUINT_TO_POINTER ((guint) from << 16 | to);
+  return (guint64) from << 16 | to;
 }
 
 static inline SentDatagram *
@@ -47,10 +52,21 @@ sent_at (const SentDatagrams *sent, guint64 index)
   return &sent->ring[index & (sent->capacity - 1)];
 }
 
-static guint32
+/* Names are short, so a call into a library would cost more than this loop. */
+static inline guint64
+digest_name (guint64 digest, const char *name)
+{
+  guint64 sum = 0;
+
+  while (*name != '\0')
+    sum = 257 * sum + (guint8) *name++;
+  return mix (digest, sum);
+}
+
+static inline guint32
 digest_envelope (const Datagram *datagram)
 {
-  return mix (mix (datagram->size, g_str_hash (datagram->from)), g_str_hash (datagram->to));
+  return digest_name (digest_name (datagram->size, datagram->from), datagram->to);
 }
 
 static void
@@ -78,13 +94,13 @@ make_room (SentDatagrams *sent)
 void
 datagrams_note_send (Checks *self, const Datagram *datagram)
 {
-  gpointer key = pair_key (datagram->from_node, datagram->to_node);
-  SentDatagrams *sent = g_hash_table_lookup (self->datagrams, key);
+  const guint64 key = pair_key (datagram->from_node, datagram->to_node);
+  SentDatagrams *sent = sim_map_get (&self->datagrams, key);
 
   if (sent == NULL)
     {
       sent = g_new0 (SentDatagrams, 1);
-      g_hash_table_insert (self->datagrams, key, sent);
+      sim_map_set (&self->datagrams, key, sent);
     }
   /* Ids fall only when the 32 bits of their count wrap around. */
   if (sent->count > sent->first && sent_at (sent, sent->count - 1)->id > datagram->id)
@@ -132,7 +148,7 @@ find (const SentDatagrams *sent, guint64 id)
 void
 datagrams_note_damage (Checks *self, guint16 from, guint16 to, guint32 seq)
 {
-  const SentDatagrams *sent = g_hash_table_lookup (self->datagrams, pair_key (from, to));
+  const SentDatagrams *sent = sim_map_get (&self->datagrams, pair_key (from, to));
 
   for (guint64 end = sent != NULL ? sent->count : 0; sent != NULL && end > sent->first;)
     {
@@ -171,8 +187,7 @@ void
 datagrams_check_receive (Checks *self, const Datagram *datagram)
 {
   const char *cause = judge (
-      g_hash_table_lookup (self->datagrams, pair_key (datagram->from_node, datagram->to_node)),
-      datagram);
+      sim_map_get (&self->datagrams, pair_key (datagram->from_node, datagram->to_node)), datagram);
 
   if (cause != NULL)
     ledger_report (self, cause,

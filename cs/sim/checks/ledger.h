@@ -43,7 +43,7 @@ struct Checks
   GHashTable *holders;   /* by node and name */
   GHashTable *by_serial; /* the same LedgerProcesses */
   GHashTable *exited;    /* the serials given to checks_expect_delivery */
-  GHashTable *datagrams; /* what was sent, by pair of nodes */
+  SimMap datagrams;      /* what was sent, by pair of nodes */
 };
 
 /* ledger.c */
@@ -82,7 +82,7 @@ void datagrams_note_send (Checks *self, const Datagram *datagram);
 /* A rule has damaged that datagram, and its checksum does not show it. */
 void datagrams_note_damage (Checks *self, guint16 from, guint16 to, guint32 seq);
 void datagrams_check_receive (Checks *self, const Datagram *datagram);
-void sent_datagrams_free (gpointer data);
+void datagrams_forget_all (Checks *self);
 
 /* transitions.c: for FeedConsumer.transport. */
 void transitions_check (gpointer checks, SimTime now, guint16 node, const TransportEvent *event,
