@@ -46,6 +46,7 @@ libexec_porel_shim_so_SOURCES = \
 	cs/linux/shim/exec.c \
 	cs/linux/shim/files.c \
 	cs/linux/shim/hints.c \
+	cs/linux/shim/images.c cs/linux/shim/images.h \
 	cs/linux/shim/interfaces.c \
 	cs/linux/shim/local.c \
 	cs/linux/shim/locks.c \

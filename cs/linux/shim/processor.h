@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define PROCESSOR_PAGE 4096
+
 /* Not the kernel's: CS1 hands its mailbox over.  It is the highest number that is answered. */
 #define SYS_hand_over 511
 
@@ -42,6 +44,9 @@ long processor_system_call (long number, long a, long b, long c, long d, long e,
 
 /* A call that is caught, as if the program had made it. */
 long processor_caught_call (long number, long a, long b, long c);
+
+/* Overwrites at most 16 bytes at the start of a function with a jump to @target. */
+void processor_write_jump (void *code, void *target);
 
 /* Catches faults and the vDSO's functions.  Returns false if it cannot. */
 bool processor_prepare (Context *context, uintptr_t vdso);

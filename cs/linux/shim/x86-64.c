@@ -3,17 +3,16 @@
  * Syscall user dispatch turns every system call outside `uncaught` into SIGSYS.  That costs ten
  * times as much as the call, so a place in the C library that traps often is rewritten to jump
  * here instead.  The shim is compiled to leave the vector registers alone. */
+#include "cs/linux/shim/images.h"
 #include "cs/linux/shim/shim.h"
 
 #include <asm/prctl.h>
-#include <link.h>
 #include <linux/audit.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ucontext.h>
 
 #define RED_ZONE 128
-#define PAGE 4096
 #define SYSCALL_SIZE 2
 #define MOVE_SIZE 5 /* of `mov $NUMBER, %eax`, and of the jump that replaces it */
 #define N_SHORTCUTS 64
@@ -163,7 +162,7 @@ __asm__ (
 _Static_assert(SYS_hand_over == 511 && sizeof (Site) == 16, "the assembly has these numbers");
 
 static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP };
-static uintptr_t libc_start, libc_end;
+static ImageCode libc;
 static bool counter_is_trapped;
 
 long
@@ -198,7 +197,7 @@ shortcut_answer (ShortcutRegisters *registers)
 static bool
 write_code (uintptr_t address, const void *code, size_t size)
 {
-  const uintptr_t start = address & -PAGE;
+  const uintptr_t start = address & -PROCESSOR_PAGE;
 
   if (REAL (mprotect, start, address + size - start, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
     return false;
@@ -240,7 +239,7 @@ on_system_call (int number, siginfo_t *info, Frame *frame)
   const Call call = { r[REG_RAX],
                       { r[REG_RDI], r[REG_RSI], r[REG_RDX], r[REG_R10], r[REG_R8], r[REG_R9] },
                       frame,
-                      instruction >= libc_start && instruction < libc_end };
+                      instruction >= libc.start && instruction < libc.end };
 
   if (info->si_code != SIGNAL_DISPATCHED)
     signals_die (number);
@@ -314,106 +313,13 @@ processor_catches (int number)
   return number == SIGSYS;
 }
 
-static const Elf64_Phdr *
-find_segment (uintptr_t base, uint32_t type, uint32_t flags)
+void
+processor_write_jump (void *code, void *target)
 {
-  const Elf64_Ehdr *header = (const Elf64_Ehdr *) base;
-  const Elf64_Phdr *segments = (const Elf64_Phdr *) (base + header->e_phoff);
-
-  for (int i = 0; i < header->e_phnum; i++)
-    if (segments[i].p_type == type && (segments[i].p_flags & flags) == flags)
-      return &segments[i];
-  return NULL;
-}
-
-static void
-find_libc (void)
-{
-  static const char name[] = "/libc.so.6";
-
-  for (const struct link_map *map = _r_debug.r_map; map != NULL; map = map->l_next)
-    {
-      const size_t length = strlen (map->l_name);
-
-      if (length < sizeof name || !text_equal (map->l_name + length - (sizeof name - 1), name))
-        continue;
-      const Elf64_Phdr *code = find_segment (map->l_addr, PT_LOAD, PF_X);
-      libc_start = map->l_addr + code->p_vaddr;
-      libc_end = libc_start + code->p_memsz;
-    }
-}
-
-static long
-vdso_getcpu (unsigned *cpu, unsigned *node)
-{
-  return processor_caught_call (SYS_getcpu, (long) cpu, (long) node, 0);
-}
-
-static long
-vdso_clock_getres (clockid_t clock, struct timespec *resolution)
-{
-  return processor_caught_call (SYS_clock_getres, clock, (long) resolution, 0);
-}
-
-/* A state size of SIZE_MAX asks how to allocate states.  The C library may have asked that before
- * the shim started, and then no longer falls back on the system call. */
-static long
-vdso_getrandom (void *buffer, size_t size, unsigned flags, void *state __attribute__ ((unused)),
-                size_t state_size)
-{
-  if (state_size == SIZE_MAX)
-    return -ENOSYS;
-  return processor_caught_call (SYS_getrandom, (long) buffer, (long) size, flags);
-}
-
-/* Functions there start at multiples of 16 bytes, so the jump fits. */
-static void
-redirect (uint8_t *function, const char *name)
-{
-  static const struct
-  {
-    const char *name;
-    void *target;
-  } targets[] = {
-    { "__vdso_clock_gettime", time_clock_gettime },
-    { "__vdso_gettimeofday", time_gettimeofday },
-    { "__vdso_time", time_time },
-    { "__vdso_clock_getres", vdso_clock_getres },
-    { "__vdso_getcpu", vdso_getcpu },
-    { "__vdso_getrandom", vdso_getrandom },
-  };
   uint8_t jump[] = { 0x48, 0xb8, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xe0 }; /* through %rax */
 
-  for (size_t i = 0; i < N_ELEMENTS (targets); i++)
-    if (text_equal (name, targets[i].name))
-      {
-        memcpy (jump + 2, &targets[i].target, sizeof targets[i].target);
-        memcpy (function, jump, sizeof jump);
-      }
-}
-
-static bool
-redirect_vdso (uintptr_t base)
-{
-  const size_t size = (find_segment (base, PT_LOAD, PF_X)->p_memsz + PAGE - 1) & -PAGE;
-  const Elf64_Dyn *entry = (const Elf64_Dyn *) (base + find_segment (base, PT_DYNAMIC, 0)->p_vaddr);
-  uintptr_t tables[DT_SYMTAB + 1] = { 0 };
-
-  for (; entry->d_tag != DT_NULL; entry++)
-    if (entry->d_tag <= DT_SYMTAB)
-      tables[entry->d_tag] = base + entry->d_un.d_ptr;
-  /* The kernel does not let the vDSO be split, and it may end in a page without code. */
-  size_t length = size;
-  while (REAL (mprotect, base, length, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
-    if ((length += PAGE) > size + PAGE)
-      return false;
-  if (tables[DT_HASH] == 0)
-    return false;
-  const Elf64_Sym *symbols = (const Elf64_Sym *) tables[DT_SYMTAB];
-  for (uint32_t i = 0; i < ((const uint32_t *) tables[DT_HASH])[1]; i++)
-    redirect ((uint8_t *) base + symbols[i].st_value,
-              (const char *) tables[DT_STRTAB] + symbols[i].st_name);
-  return REAL (mprotect, base, length, PROT_READ | PROT_EXEC) == 0;
+  memcpy (jump + 2, &target, sizeof target);
+  memcpy (code, jump, sizeof jump);
 }
 
 static void
@@ -428,7 +334,7 @@ processor_prepare (Context *context, uintptr_t vdso)
 {
   const uint64_t none = 0;
 
-  find_libc ();
+  libc = images_find_libc ();
   REAL (arch_prctl, ARCH_GET_FS, &context->thread_pointer);
   /* Restartable sequences would show the real processor's number. */
   if (&__rseq_size != NULL && __rseq_size > 0)
@@ -438,7 +344,7 @@ processor_prepare (Context *context, uintptr_t vdso)
   REAL (rt_sigprocmask, SIG_SETMASK, &none, NULL, sizeof none);
   for (size_t i = 0; i < N_ELEMENTS (faults); i++)
     catch_signal (faults[i], on_fault);
-  return catch_signal (SIGSYS, on_system_call) && (vdso == 0 || redirect_vdso (vdso));
+  return catch_signal (SIGSYS, on_system_call) && (vdso == 0 || images_redirect_vdso (vdso));
 }
 
 bool
