@@ -74,9 +74,9 @@ def rates(*cases: Case, rounds: int = ROUNDS) -> list[float]:
     return [case.messages / statistics.median(each) for case, each in zip(cases, times)]
 
 
-def cpu_rates(*cases: Case) -> list[float]:
+def cpu_rates(*cases: Case, rounds: int = ROUNDS) -> list[float]:
     """The same, by CPU time."""
-    times = zip(*([case.cpu_seconds() for case in cases] for _ in range(ROUNDS)))
+    times = zip(*([case.cpu_seconds() for case in cases] for _ in range(rounds)))
     return [case.messages / statistics.median(each) for case, each in zip(cases, times)]
 
 
@@ -130,7 +130,8 @@ def datagrams(folder: str) -> None:
         ours(folder, "fiber", "ping-pong", 200_000),
         peer("ns3", "datagrams", 100_000),
     ]
-    we, connected, ns3 = cpu_rates(*cases)
+    # With fewer rounds, the first ratio moves by a quarter from run to run.
+    we, connected, ns3 = cpu_rates(*cases, rounds=41)
     what = "datagram ping-pong, fibers, CPU time"
     show(what, f"{we:,.0f}/s, over a connection {connected:,.0f}/s", we / connected, least=1.5)
     print(f"{what}: {we:,.0f}/s, ns-3 UDP {ns3:,.0f}/s; ratio {we / ns3:.2f}")
