@@ -16,7 +16,7 @@ BATCH = 50
 PATIENCE = 30
 
 
-def weather(nodes, after, until, every, nth):
+def power_failures(nodes, after, until, every, nth):
     """Power failures at any time and at a sync, also after a crash has left something unsynced."""
     window = f"at={after}s until={until}s"
     rules = [f"powerfail node={nodes[0]}..{nodes[-1]} every=0s..{every}s for=0s..3s {window}"]
@@ -28,12 +28,14 @@ def weather(nodes, after, until, every, nth):
 
 def run_brokers(directory, seed):
     (directory / "s").write_text(brokers(RING_WITH_CHORD) + "".join(pubsub.clients(3600)))
-    porel("run", "s", "--seed", seed, *weather(range(1, 7), 0, 60, 4, "1..12"), cwd=directory)
+    flags = power_failures(range(1, 7), 0, 60, 4, "1..12")
+    porel("run", "s", "--seed", seed, *flags, cwd=directory)
 
 
 def run_names(directory, seed):
     commands, _ = names.scenario(seed, storm=True)
-    run = Replay(directory, commands, "--seed", seed, *weather(range(1, 8), 0, 200, 30, "1..40"))
+    flags = power_failures(range(1, 8), 0, 200, 30, "1..40")
+    run = Replay(directory, commands, "--seed", seed, *flags)
     check_assertions(run.notes)
     names.check_names(run, storm=True)
 
@@ -41,7 +43,8 @@ def run_names(directory, seed):
 def run_clearinghouse(directory, seed):
     (directory / "s").write_text(clearinghouse.processes())
     shutil.rmtree(directory / "disks", ignore_errors=True)
-    flags = ["--seed", seed, "--keep", "disks", *weather(range(1, 8), 120, 520, 30, "10..120")]
+    flags = ["--seed", seed, "--keep", "disks"]
+    flags += power_failures(range(1, 8), 120, 520, 30, "10..120")
     ending = clearinghouse.Ending(porel("run", "s", *flags, cwd=directory).stdout)
     clearinghouse.judge(directory, ending)
     assert any(update.sure for update in ending.updates)
@@ -88,7 +91,7 @@ def test_a_server_without_one_of_its_syncs_is_caught(tmp_path, server, monkeypat
 
 
 def sweep_commit(directory, seeds, *flags, status=0):
-    run = ["run", directory / "commit.scenario", *weather(range(1, 4), 0, 8, 2, "1..8")]
+    run = ["run", directory / "commit.scenario", *power_failures(range(1, 4), 0, 8, 2, "1..8")]
     return porel("sweep", "-j1", "--seeds", f"1..{seeds}", *flags, *run, status=status).stdout
 
 

@@ -18,7 +18,7 @@
 #define MOST_AHEAD 65536
 #define TICK (G_USEC_PER_SEC / 10)
 #define GRACE G_USEC_PER_SEC
-#define LAST_WORDS 800
+#define STDERR_TAIL 800
 /* A probe may take this many times the default limit's steps. */
 #define PROBE_FACTOR 10
 /* A worker costs as much as a few forks.  So it needs this many trials to look forward to, and
@@ -224,7 +224,7 @@ start_next (Batch *batch, Slot *slot)
 
 /* A run that is asked to stop clears up after itself.  If it has to be killed, its cleanup does. */
 static void
-put_down (const Slot *slot)
+stop_run (const Slot *slot)
 {
   const gint64 deadline = g_get_monotonic_time () + GRACE;
   sigset_t child;
@@ -244,12 +244,12 @@ put_down (const Slot *slot)
 }
 
 static char *
-read_last_words (int fd)
+read_stderr_tail (int fd)
 {
-  char text[LAST_WORDS + 1] = "";
-  const off_t from = MAX (lseek (fd, 0, SEEK_END) - LAST_WORDS, 0);
+  char text[STDERR_TAIL + 1] = "";
+  const off_t from = MAX (lseek (fd, 0, SEEK_END) - STDERR_TAIL, 0);
   const char *whole
-      = pread (fd, text, LAST_WORDS, from) > 0 && from > 0 ? strchr (text, '\n') : NULL;
+      = pread (fd, text, STDERR_TAIL, from) > 0 && from > 0 ? strchr (text, '\n') : NULL;
 
   return g_utf8_make_valid (whole != NULL ? whole + 1 : text, -1);
 }
@@ -306,7 +306,7 @@ time_out (const Pool *pool, const Slot *slot)
 {
   g_autofree char *timeout = units_format_duration (pool->timeout);
 
-  put_down (slot);
+  stop_run (slot);
   return trial_new_lost (
       VERDICT_TIME_LIMIT,
       g_strdup_printf ("the run took more than %s of real time (--timeout)", timeout));
@@ -351,7 +351,7 @@ look_at_worker (Batch *batch, Slot *slot, SimTime elapsed)
   g_autoptr (Trial) trial = has_result ? trial_read (worker_result (slot->worker)) : NULL;
 
   if (state == WORKER_BUSY || state == WORKER_LOST)
-    put_down (slot);
+    stop_run (slot);
   if (state != WORKER_DONE)
     g_clear_pointer (&slot->worker, worker_free);
   slot->retirements = state == WORKER_DONE ? 0 : slot->retirements + (state == WORKER_RETIRED);
@@ -375,7 +375,7 @@ look_at (Batch *batch, Slot *slot, SimTime elapsed)
 
   slot->failing = trial_failed (trial);
   if (trial_failed (trial))
-    trial->last_words = read_last_words (slot->errors);
+    trial->stderr_tail = read_stderr_tail (slot->errors);
   if (is_interrupted (batch->pool, trial))
     vacate (slot);
   else if (slot->attempt == ATTEMPT_PROBE)
@@ -455,7 +455,7 @@ pool_run (Pool *self, guint64 count, const PoolOps *ops, gpointer data, GError *
     {
       if (slots[i].pid != 0)
         {
-          put_down (&slots[i]);
+          stop_run (&slots[i]);
           vacate (&slots[i]);
         }
       g_clear_pointer (&slots[i].worker, worker_free);

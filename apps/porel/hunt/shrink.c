@@ -114,10 +114,10 @@ print_results (const Shrink *self)
   g_autofree char *drawing = reproducing_command (self, TRUE);
 
   print_failure (outcome);
-  if (self->shrunk != NULL && g_strcmp0 (self->shrunk->last_words, "") > 0)
+  if (self->shrunk != NULL && g_strcmp0 (self->shrunk->stderr_tail, "") > 0)
     {
       puts ("  Its standard error ends:");
-      wording_print_lines (self->shrunk->last_words, G_MAXUINT);
+      wording_print_lines (self->shrunk->stderr_tail, G_MAXUINT);
     }
   putchar ('\n');
   if (self->shrunk == NULL)

@@ -195,6 +195,6 @@ trial_free (Trial *self)
   g_free (self->sometimes);
   g_strfreev (self->fired);
   g_strfreev (self->steps);
-  g_free (self->last_words);
+  g_free (self->stderr_tail);
   g_free (self);
 }

@@ -27,8 +27,8 @@ typedef struct
   char *unfired;    /* as from faults_describe_unfired */
   char *sometimes;  /* as from properties_list_sometimes, or NULL */
   GStrv fired;
-  GStrv steps;      /* a rule for each further fault that could have struck */
-  char *last_words; /* after a failure: the end of its standard error */
+  GStrv steps;       /* a rule for each further fault that could have struck */
+  char *stderr_tail; /* after a failure: the end of its standard error */
 } Trial;
 
 /* In the child: runs @job and writes the result to @fd. */
