@@ -10,6 +10,7 @@ struct NamesBackup
   gboolean unfit[MAX_STATIONS + 1];
   guint64 sent; /* copies, which are answered in order */
   guint64 answered;
+  guint64 whole_at; /* the latest of them that had a whole segment */
   GQueue held_replies;
   gboolean was_complete;
 };
@@ -90,6 +91,7 @@ send_segment (NamesBackup *self, guint16 number)
 
   if (version > 0)
     backup_copy_edits (self, number, WHOLE_SEGMENT, version, records);
+  self->whole_at = self->sent;
 }
 
 /* Takes the highest station that can, since that one is the likeliest to win next. */
@@ -172,6 +174,12 @@ backup_check (NamesBackup *self)
 
   if (self->answered == self->sent)
     backup_copy_edits (self, station->number, version, version, g_variant_new (RECORDS, NULL));
+}
+
+gboolean
+backup_is_elsewhere (const NamesBackup *self, guint16 number)
+{
+  return self->number != 0 && self->number != number && self->answered >= self->whole_at;
 }
 
 gboolean

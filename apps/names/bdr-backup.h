@@ -26,6 +26,9 @@ void backup_start (NamesBackup *self);
 /* Finds out whether the backup's station is still there. */
 void backup_check (NamesBackup *self);
 
+/* Whether a station other than @number has all of the BDR. */
+gboolean backup_is_elsewhere (const NamesBackup *self, guint16 number);
+
 /* These four take a NULL @self.  The first two pass on a change to the BDR. */
 void backup_copy_segment (NamesBackup *self, guint16 number);
 void backup_copy_edits (NamesBackup *self, guint16 number, gint64 base, gint64 version,

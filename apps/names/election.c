@@ -422,7 +422,7 @@ follow (NamesElection *self, GVariant *announcement)
   guint8 phase;
   gsize count;
 
-  g_variant_get (announcement, "(tyb@at)", NULL, &phase, &enrolled, &servers);
+  g_variant_get (announcement, "(tybb@at)", NULL, &phase, &enrolled, NULL, &servers);
   if (phase == ANNOUNCE_NO_SPACE)
     {
       start_election (self, "no-space");
@@ -482,9 +482,13 @@ serve_announce (RpcRequest *request, GVariant *arguments, gpointer data)
   const guint16 sender = station_sender (station, request);
   const NamesBallot objection = sender != 0 ? take_announcement (self, arguments) : 0;
   NamesBallot ballot;
+  gboolean bdr_is_spare;
   guint8 phase;
 
-  g_variant_get (arguments, ANNOUNCEMENT, &ballot, &phase, NULL, NULL);
+  g_variant_get (arguments, ANNOUNCEMENT, &ballot, &phase, NULL, &bdr_is_spare, NULL);
+  /* Unlike an answer to WHERE, this cannot have been overtaken by a COPY. */
+  if (bdr_is_spare && ballot == self->ballot && station->bdr != NULL)
+    records_clear (station->bdr);
   if (objection != 0 && phase == ANNOUNCE_READY)
     station_notify (station, sender, &OUTRANKED, g_variant_new ("(t)", objection));
   /* The winner takes the reply to its first announcement to mean that it has our names. */

@@ -38,8 +38,9 @@ typedef enum
 #define PORTS "(uuqs)"   /* port 1, port 2, and the node and PNAME of name 2 */
 #define RECORD "(sxuys)" /* see NamesRecord */
 #define RECORDS "a" RECORD
-/* A ballot, its phase, whether the receiver is enrolled, and each network's latest ballot. */
-#define ANNOUNCEMENT "(tybat)"
+/* A ballot, its phase, whether the receiver is enrolled, whether it should drop its copy of the
+ * BDR, and each network's latest ballot. */
+#define ANNOUNCEMENT "(tybbat)"
 
 #define METHOD(name, arguments, result, flags)                                                     \
   G_GNUC_UNUSED static const RpcMethod name = { #name, arguments, result, flags, NULL, NULL }

@@ -15,7 +15,7 @@
   "CREATE TRIGGER removed AFTER DELETE ON records WHEN old.kind <= 1 BEGIN"                        \
   "  UPDATE segments SET names = names - 1 WHERE station = old.station; END;"
 
-G_STATIC_ASSERT (RECORD_HELD == 0 && RECORD_LEAVING == 1);
+G_STATIC_ASSERT (RECORD_HELD == 0 && RECORD_PENDING == 1);
 
 const StoreFormat bde_format = {
   "BDE",
@@ -104,6 +104,17 @@ records_replace (Store *store, guint16 station, gint64 version, GVariant *record
   store_run (store, "DELETE FROM records WHERE station = ?", "(q)", station);
   records_edit (store, station, version, records);
   return store_commit (store);
+}
+
+void
+records_clear (Store *store)
+{
+  if (store_integer (store, "SELECT count (*) FROM segments", NULL) == 0)
+    return;
+  store_begin (store);
+  store_run (store, "DELETE FROM records", NULL);
+  store_run (store, "DELETE FROM segments", NULL);
+  store_commit (store);
 }
 
 GStrv

@@ -11,8 +11,8 @@
 typedef enum
 {
   RECORD_HELD,
-  RECORD_LEAVING,  /* only in a BDR: the station is about to give the name up */
-  RECORD_ARRIVING, /* only in a BDR: the station is about to hold it */
+  RECORD_PENDING,  /* only in a BDR: the station is about to register the name, or to give it up */
+  RECORD_ARRIVING, /* only in a BDR: the station is about to take it by a move or a renaming */
   RECORD_GONE,     /* given up, and kept to overrule a station that missed its move */
   RECORD_DELETE    /* only as an edit */
 } NamesRecordKind;
@@ -47,6 +47,8 @@ gint64 records_count (Store *store);
 /* Both give FALSE, and change nothing, if the disk is full. */
 gboolean records_edit (Store *store, guint16 station, gint64 version, GVariant *edits);
 gboolean records_replace (Store *store, guint16 station, gint64 version, GVariant *records);
+/* Drops every segment. */
+void records_clear (Store *store);
 
 /* Returns: (transfer full): the names that @station and some other both have records of. */
 GStrv records_shared (Store *store, guint16 station);

@@ -1,7 +1,8 @@
 /* The SNL's side of an update.
  *
  * CHANGE decides it, and tells the station how to edit its BDE.  The station may crash before it
- * has done so, and so the BDR only gains claims at this point.  It gives names up at COMMIT. */
+ * has done so, and so the BDR only gains claims at this point, which nobody can move away.  It
+ * settles them, and gives names up, at COMMIT. */
 #include "apps/names/services.h"
 
 typedef struct
@@ -82,7 +83,7 @@ give_up (NamesDecision *self, const NamesRecord *own)
       if (other->kind == RECORD_ARRIVING)
         gone.hops = MAX (gone.hops, other->hops + 1);
     }
-  g_variant_builder_add_value (&self->now, record_to_variant (own, RECORD_LEAVING));
+  g_variant_builder_add_value (&self->now, record_to_variant (own, RECORD_PENDING));
   g_variant_builder_add_value (&self->later,
                                record_to_variant (&gone, keep_gone ? RECORD_GONE : RECORD_DELETE));
   self->needs_commit = TRUE;
@@ -99,7 +100,7 @@ add (NamesDecision *self)
   if (!self->room || records_count (station->bdr) >= station->settings.bdr_capacity
       || station_disk_is_full ())
     return NAMES_ADD_NO_SPACE;
-  edit (self, &record, RECORD_HELD, RECORD_HELD);
+  edit (self, &record, RECORD_PENDING, RECORD_HELD);
   return NAMES_OK;
 }
 

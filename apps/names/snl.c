@@ -40,15 +40,23 @@ static void fetch_missing (NamesSnl *self);
 
 /* Announcements */
 
+/* Nothing keeps such a copy up to date.  In a later partition it would bring removed names back. */
+static gboolean
+has_spare_bdr (const NamesSnl *self, guint16 number)
+{
+  return self->phase == ANNOUNCE_READY && self->enrolled[number] && self->fetching == 0
+         && number != self->station->number && backup_is_elsewhere (self->backup, number);
+}
+
 static GVariant *
 snl_announcement (const NamesSnl *self, guint16 number)
 {
   if (!snl_is_active (self))
-    return g_variant_new (ANNOUNCEMENT, (NamesBallot) 0, 0, FALSE, NULL);
-  return g_variant_new ("(tyb@at)", self->ballot, self->phase, self->enrolled[number],
-                        g_variant_new_fixed_array (G_VARIANT_TYPE_UINT64, self->station->ballots,
-                                                   self->station->internet->n_networks,
-                                                   sizeof (NamesBallot)));
+    return g_variant_new (ANNOUNCEMENT, (NamesBallot) 0, 0, FALSE, FALSE, NULL);
+  return g_variant_new (
+      "(tybb@at)", self->ballot, self->phase, self->enrolled[number], has_spare_bdr (self, number),
+      g_variant_new_fixed_array (G_VARIANT_TYPE_UINT64, self->station->ballots,
+                                 self->station->internet->n_networks, sizeof (NamesBallot)));
 }
 
 void
@@ -342,6 +350,9 @@ fetch_answered (const RpcReply *reply, gpointer data)
       backup_copy_segment (self->backup, number);
       resolve_rivals (self, number, NULL);
     }
+  /* It offers its copies again before it drops them. */
+  if (reply->status != CS_OK)
+    snl_reenrol (self, network_station (station->network, reply->node));
   self->fetching--;
   finish_collecting (self);
 }
@@ -394,6 +405,8 @@ take_offers (NamesSnl *self, guint16 holder, GVariant *arguments)
       self->offers[number] = (NamesOffer){ holder, version };
   if (self->collecting == 0)
     fetch_missing (self);
+  if (g_variant_iter_n_children (copies) > 0)
+    snl_announce_soon (self);
 }
 
 /* Enrolment */

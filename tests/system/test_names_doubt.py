@@ -84,6 +84,48 @@ def test_a_move_that_could_not_be_remembered_is_not_begun(tmp_path):
     assert found == ["0", targets[moves - 1]]
 
 
+def test_a_name_cannot_be_moved_before_its_station_has_it(tmp_path):
+    add = "PUC:1 ADINOME PUC/b"
+    sent = transmits(tmp_path, add, 5)
+    time = next(event["t"] for event in sent if "'PUC/b'" in event["label"])
+    script = f"""
+        {add} -> 5
+        PUC:2 MUDENDE PUC/b PUC:2 -> 5
+        RESTART PUC:1
+        {add} -> 0
+        PUC:2 VERNOME PUC/b -> 0 PUC:1
+    """
+    expect(tmp_path, REGISTERED + script, "--fault", f"crash node=1 at={time}us")
+
+
+@pytest.mark.parametrize("again", ["", "PUC:2 ADINOME PUC/a -> 0"])
+def test_an_old_copy_of_the_bdr_does_not_bring_a_name_back(tmp_path, again):
+    script = f"""
+        CRASH PUC:5
+        WAIT 3min
+        PUC:3 RETNOME PUC/a -> 0
+        {again}
+        RESTART PUC:5
+        WAIT 10s
+        PARTITION 5min PUC:5
+        PUC:5 MUDENDE PUC/a PUC:5 -> 1
+        WAIT 20min
+        PUC:1 VERNOME PUC/a -> {"0 PUC:2" if again else 1}
+    """
+    expect(tmp_path, REGISTERED + script)
+
+
+def test_a_move_overrules_a_removal_on_the_other_side(tmp_path):
+    script = """
+        PARTITION 5min PUC:3
+        PUC:1 MUDENDE PUC/a PUC:1 -> 0
+        PUC:3 RETNOME PUC/a -> 0
+        WAIT 10min
+        PUC:3 ENUNOME 2 -> 0 PUC/a PUC:1
+    """
+    expect(tmp_path, REGISTERED + script)
+
+
 def strike(chance, at):
     """The driver is on either side of a partition, or reaches both."""
     side = chance.sample(NODES, chance.randint(1, 2))
