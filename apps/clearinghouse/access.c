@@ -23,8 +23,8 @@ sign (const ChSite *site, const char *text, gsize size, guint8 mac[DIGEST_SIZE])
 }
 
 gboolean
-ticket_issue (const ChSite *site, const ChReplica *replica, const ChObject *user, const char *hash,
-              GString *ticket)
+ticket_issue (ChSite *site, const ChReplica *replica, const ChObject *user, const char *hash,
+              gint64 client_time, GString *ticket)
 {
   g_auto (ChCell) cell = cells_get (replica, CELL_PROPERTY, user->id, PROPERTY_PASSWORD, NULL);
   guint8 mac[DIGEST_SIZE];
@@ -32,6 +32,9 @@ ticket_issue (const ChSite *site, const ChReplica *replica, const ChObject *user
   if (hash == NULL || cell.data.size != strlen (hash)
       || !same_secret (hash, cell.data.data, cell.data.size))
     return FALSE;
+
+  /* The client has the time of the server that found its last ticket expired. */
+  clock_observe (&site->clock, client_time);
 
   const ChTicketBody body = { GINT64_TO_LE (clock_now (&site->clock) + TICKET_LIFE),
                               GINT64_TO_LE (user->id), GINT64_TO_LE (cell.time) };
@@ -58,7 +61,7 @@ still_has_password (const ChReplica *replica, const char *user, const ChTicketBo
 }
 
 char *
-ticket_verify (const ChSite *site, const ChReplica *replica, ChSpan ticket)
+ticket_verify (ChSite *site, const ChReplica *replica, ChSpan ticket)
 {
   ChTicketBody body;
   guint8 mac[DIGEST_SIZE];

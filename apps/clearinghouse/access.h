@@ -8,12 +8,12 @@
 #include "apps/clearinghouse/site.h"
 
 /* Appends a ticket to @ticket if @hash, which may be NULL, is the one stored for @user. */
-gboolean ticket_issue (const ChSite *site, const ChReplica *replica, const ChObject *user,
-                       const char *hash, GString *ticket);
+gboolean ticket_issue (ChSite *site, const ChReplica *replica, const ChObject *user,
+                       const char *hash, gint64 client_time, GString *ticket);
 
 /* Returns: (transfer full) (nullable): the user of a ticket that is genuine and in date.  In the
  * user's own domain, it also ends with the password it was given for. */
-char *ticket_verify (const ChSite *site, const ChReplica *replica, ChSpan ticket);
+char *ticket_verify (ChSite *site, const ChReplica *replica, ChSpan ticket);
 
 /* The key of a right's cells. */
 const char *right_key (ChRight right);

@@ -53,6 +53,12 @@ register_server (ChCall *call, const char *domain, guint16 node, const char *own
       if (placement == NULL || nodes_find (placement->nodes, node) >= 0
           || (call->request->flags & REQUEST_NEW_DOMAIN))
         return CH_EXISTS;
+      /* It has the data, and must rank before the new server. */
+      if (placement->unlisted != NULL)
+        {
+          update_set_member (call->update, entry.id, PROPERTY_SERVERS, placement->unlisted, TRUE);
+          call->update->time++;
+        }
     }
   else
     {

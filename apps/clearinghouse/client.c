@@ -85,8 +85,10 @@ login_request (const char *user, const char *password)
 static ChStatus
 fetch_ticket (ChClient *self, CsTime deadline)
 {
-  const ChRequest request = login_request (self->user, self->password);
+  ChRequest request = login_request (self->user, self->password);
   g_auto (ChReply) reply = reply_new ();
+
+  request.time = clock_now (router_clock (self->router));
 
   ChStatus status
       = public_status (router_send (self->router, &request, CH_ANY_NODE, deadline, &reply));
@@ -122,7 +124,8 @@ send_signed (ChClient *self, guint16 node, ChRequest *request, CsTime deadline, 
     request->ticket = (ChSpan){ self->ticket->str, self->ticket->len };
 
   int status = router_send (self->router, request, node, deadline, reply);
-  if (status != REPLY_REISSUE)
+  /* If a silent replica has made the update, a later date would make it a second time. */
+  if (status != REPLY_REISSUE || router_is_in_doubt (self->router))
     return status;
   request->time = clock_tick (router_clock (self->router));
   request->flags |= REQUEST_REISSUED;

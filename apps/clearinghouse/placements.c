@@ -23,6 +23,7 @@ placement_free (gpointer data)
   g_free (placement->domain);
   g_array_unref (placement->nodes);
   g_array_unref (placement->former);
+  g_free (placement->unlisted);
   g_free (placement->owner);
   g_free (placement);
 }
@@ -96,16 +97,40 @@ read_servers (ChPlacements *self, const ChReplica *registry, gint64 object, gboo
   return nodes;
 }
 
+static void
+keep_last_server (ChPlacement *placement, const ChReplica *registry, gint64 object)
+{
+  g_autoptr (GVariant) row
+      = store_row (registry->store, "(sb)",
+                   "SELECT member, number FROM cell WHERE domain = ? AND " IS_MEMBER
+                   " AND object = ? AND key = '" PROPERTY_SERVERS "'"
+                   " ORDER BY number DESC, time DESC, member DESC LIMIT 1",
+                   "(sx)", registry->domain, object);
+  gboolean listed;
+  const char *name;
+
+  g_variant_get (row, "(&sb)", &name, &listed);
+
+  const guint16 node = registry_node_of (registry, name);
+  if (listed || node == 0)
+    return;
+  placement->unlisted = g_strdup (name);
+  g_array_append_val (placement->nodes, node);
+  g_array_remove_index (placement->former, nodes_find (placement->former, node));
+}
+
 static ChPlacement *
 read_placement (ChPlacements *self, const ChReplica *registry, const char *local, gint64 object)
 {
   g_autofree char *organization = name_local (registry->domain);
   g_autofree char *entry = name_join (local, registry->domain);
-  ChPlacement *placement = g_new (ChPlacement, 1);
+  ChPlacement *placement = g_new0 (ChPlacement, 1);
 
   placement->domain = name_join (local, organization);
   placement->nodes = read_servers (self, registry, object, TRUE);
   placement->former = read_servers (self, registry, object, FALSE);
+  if (placement->nodes->len == 0 && placement->former->len > 0)
+    keep_last_server (placement, registry, object);
   placement->owner = property_text (registry, object, PROPERTY_OWNER);
   note_source (self, entry, object);
   g_tree_replace (self->by_domain, placement->domain, placement);

@@ -285,17 +285,18 @@ nodes_find (const GArray *nodes, guint16 node)
 }
 
 gint64
-clock_now (const ChClock *self)
+clock_now (ChClock *self)
 {
-  return cs_now () + self->offset;
+  const gint64 own = cs_now ();
+
+  self->offset = MAX (self->offset, self->last - own);
+  return self->last = own + self->offset;
 }
 
 gint64
 clock_tick (ChClock *self)
 {
-  gint64 now = clock_now (self);
-
-  self->last = MAX (self->last + 1, now);
+  clock_observe (self, self->last + 1);
   return self->last;
 }
 
@@ -305,11 +306,14 @@ clock_observe (ChClock *self, gint64 time)
   gint64 now = clock_now (self);
 
   if (time > now && time <= TIME_LIMIT)
-    self->offset += time - now;
+    {
+      self->offset += time - now;
+      self->last = time;
+    }
 }
 
 gint64
-unique_number (const ChClock *clock)
+unique_number (ChClock *clock)
 {
   /* A run with the same seed on kept disks has the same stream; only the time sets it apart. */
   guint64 bits

@@ -130,20 +130,20 @@ GArray *nodes_new (void);
 /* The position of @node in an array of guint16, or -1. */
 int nodes_find (const GArray *nodes, guint16 node);
 
-/* The Clearinghouse's time: the process's own, set forward to any later time it hears of.  In a
- * simulation that is the virtual time; the clocks of live nodes start apart. */
+/* The Clearinghouse's time: the process's own, set forward to any later time it hears of.  It does
+ * not follow the node's clock back, or a new update would lose to the cells that it replaces. */
 typedef struct
 {
   gint64 offset;
-  gint64 last;
+  gint64 last; /* the latest reading */
 } ChClock;
 
-gint64 clock_now (const ChClock *self);
-/* Later than every earlier tick. */
+gint64 clock_now (ChClock *self);
+/* Later than every earlier reading. */
 gint64 clock_tick (ChClock *self);
 void clock_observe (ChClock *self, gint64 time);
 
 /* A positive number that no other client, server or object has, but by remote chance. */
-gint64 unique_number (const ChClock *clock);
+gint64 unique_number (ChClock *clock);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (ChReply, reply_clear)

@@ -34,7 +34,8 @@ op_ready (ChCall *call G_GNUC_UNUSED)
 ChStatus
 op_login (ChCall *call)
 {
-  if (!ticket_issue (call->site, &call->replica, &call->object, call->password, call->reply->data))
+  if (!ticket_issue (call->site, &call->replica, &call->object, call->password, call->request->time,
+                     call->reply->data))
     return CH_BAD_PASSWORD;
   return CH_OK;
 }

@@ -129,14 +129,12 @@ call (ChRouting *routing, guint16 node, const ChRequest *request, CsTime wait)
     return FALSE;
   if (wait == 0 && left >= SILENCE * RPC_CONNECT_PATIENCE)
     method.flags |= RPC_PATIENT;
-  if (rpc_client_call (self->rpc, node, CH_SERVER_PNAME, &method, request_encode (request),
-                       MIN (wait > 0 ? wait : SILENCE, left), &result)
-      != CS_OK)
-    {
-      if (op_is_update (request->op) && rpc_client_has_sent (self->rpc))
-        g_hash_table_add (self->doubtful, GUINT_TO_POINTER (node));
-      return FALSE;
-    }
+  rpc_client_call (self->rpc, node, CH_SERVER_PNAME, &method, request_encode (request),
+                   MIN (wait > 0 ? wait : SILENCE, left), &result);
+  if (op_is_update (request->op) && rpc_client_went_unanswered (self->rpc))
+    g_hash_table_add (self->doubtful, GUINT_TO_POINTER (node));
+  if (result == NULL)
+    return FALSE;
 
   reply_decode (result, routing->reply);
   /* A server refers a request on before it looks whether it has made that update. */

@@ -5,7 +5,7 @@
 struct _RpcClient
 {
   GTree *connections; /* "node pname" -> cno; ordered, so that closing them is repeatable */
-  gboolean has_sent;
+  gboolean went_unanswered;
 };
 
 static char *
@@ -38,9 +38,9 @@ rpc_client_free (RpcClient *self)
 }
 
 gboolean
-rpc_client_has_sent (const RpcClient *self)
+rpc_client_went_unanswered (const RpcClient *self)
 {
-  return self->has_sent;
+  return self->went_unanswered;
 }
 
 void
@@ -125,15 +125,17 @@ rpc_client_call (RpcClient *self, guint16 node, const char *pname, const RpcMeth
   guint attempts = 0;
 
   *result = NULL;
-  self->has_sent = FALSE;
+  self->went_unanswered = FALSE;
   do
     {
       CsCno cno;
 
       status = find_connection (self, key, &server, &watch, &cno);
-      self->has_sent |= status == CS_OK;
       if (status == CS_OK)
-        status = exchange (cno, method, request, &watch, &reply);
+        {
+          status = exchange (cno, method, request, &watch, &reply);
+          self->went_unanswered |= status != CS_OK;
+        }
       if (status == CS_OK)
         {
           *result = rpc_unpack (reply, method);

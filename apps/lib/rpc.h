@@ -99,8 +99,9 @@ void rpc_client_free (RpcClient *self);
 CsStatus rpc_client_call (RpcClient *self, guint16 node, const char *pname, const RpcMethod *method,
                           GVariant *arguments, CsTime timeout, GVariant **result);
 
-/* Whether the latest call got as far as sending its request.  If not, it was not carried out. */
-gboolean rpc_client_has_sent (const RpcClient *self);
+/* Whether the latest call sent its request and got no answer to that, even if it did to a repeat.
+ */
+gboolean rpc_client_went_unanswered (const RpcClient *self);
 
 /* Makes the next call to that server connect anew. */
 void rpc_client_hang_up (RpcClient *self, guint16 node, const char *pname);

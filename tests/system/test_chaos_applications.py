@@ -7,6 +7,7 @@ import test_clearinghouse_seeds as clearinghouse
 import test_names_seeds as names
 from harness import EXAMPLES, effort, porel
 from snpuc import Replay, check_assertions
+from transcripts import ADMIN, FOUNDED, run as replay
 
 BATCH = 50
 
@@ -71,3 +72,17 @@ def test_clearinghouse_replicas_end_equal_and_lose_nothing(tmp_path, seeds):
         ending = clearinghouse.Ending(porel("run", "s", *flags, cwd=tmp_path).stdout)
         clearinghouse.judge(tmp_path, ending)
         assert any(update.sure for update in ending.updates)
+
+
+@batches(1, 10)
+def test_a_new_clearinghouse_client_reads_what_it_wrote(tmp_path, seeds):
+    """Unlike the clients above, it has not heard the time of the earlier updates."""
+    script = FOUNDED + "ADDSERVER s@o@servidor 3 d@o\nADDNAME a@d@o\nADDVALUE a@d@o p 0\nWAIT 10s\n"
+    for value in range(1, 31):
+        script += f"CLIENT 2\n{ADMIN}CHANGEVALUE a@d@o p {value}\nGETVALUE a@d@o p\n"
+    for seed in seeds:
+        shutil.rmtree(tmp_path / "disks", ignore_errors=True)
+        flags = ["--seed", seed, "--fault", "chaos nodes=2..3 after=15s until=100s"]
+        lines = replay(tmp_path, script, *flags).stdout.splitlines()
+        read = [line.split(" -> ")[1] for line in lines if line.startswith("GETVALUE")]
+        assert read == [f"OK {value}" for value in range(1, 31)], seed

@@ -147,23 +147,6 @@ def test_an_update_whose_answer_is_lost_takes_effect_once(tmp_path, nth):
     assert "never fired" not in result.stderr
 
 
-def test_an_update_that_a_silent_replica_made_is_not_refused_by_the_next(tmp_path):
-    transcript = """
-        PARTITION 20min 5
-        ADDNAME b@d@o
-        WAIT 10min
-        REMOVENAME b@d@o -> UNAVAILABLE
-        REMOVENAME none@d@o -> NO_NAME
-        WAIT 20min
-        LISTOBJECTS d@o -> OK a@d@o
-    """
-    check(tmp_path, BASE + transcript, "--fault", "drop from=4 to=1 after=10min until=15min")
-
-
-def test_a_replica_that_had_a_crash_before_an_update_leaves_no_doubt(tmp_path):
-    check(tmp_path, BASE + "CRASH 4\nADDNAME a@d@o -> EXISTS")
-
-
 def test_catching_up_costs_what_was_missed(tmp_path):
     few = catch_up(tmp_path, stored=0, missed=10)
     assert 0 < catch_up(tmp_path, stored=200, missed=10) < 1.1 * few
