@@ -30,8 +30,9 @@ struct NamesSnl
   guint collecting; /* stations that have yet to answer the first announcement */
   guint fetching;   /* segments that were asked for */
   gboolean enrolled[MAX_STATIONS + 1];
-  NamesOffer offers[MAX_STATIONS + 1];
-  NamesBackup *backup; /* NULL until both those counts are 0 */
+  GVariant *copies[MAX_STATIONS + 1];  /* by station: the "a(qx)" that it enrolled with, or NULL */
+  NamesOffer offers[MAX_STATIONS + 1]; /* by segment: the best of those, until it is asked for */
+  NamesBackup *backup;                 /* NULL until both those counts are 0 */
   guint announce_timer;
   gboolean announcing_soon;
 };
@@ -214,6 +215,8 @@ snl_stop (NamesSnl *self)
   event_loop_cancel_timer (self->station->loop, self->announce_timer);
   self->handlers.stop (self->handlers.stop_data);
   backup_free (self->backup);
+  for (guint number = 1; number <= self->station->network->size; number++)
+    g_clear_pointer (&self->copies[number], g_variant_unref);
   *self = (NamesSnl){ .station = self->station, .handlers = self->handlers };
 }
 
@@ -329,6 +332,32 @@ resolve_rivals (NamesSnl *self, guint16 number, GVariantBuilder *losers)
 /* The segments of stations that are down */
 
 static void
+weigh_copies (NamesSnl *self, guint16 holder)
+{
+  GVariantIter copies;
+  guint16 number;
+  gint64 version;
+
+  if (self->copies[holder] == NULL)
+    return;
+  g_variant_iter_init (&copies, self->copies[holder]);
+  while (g_variant_iter_next (&copies, "(qx)", &number, &version))
+    if (number <= self->station->network->size && version > self->offers[number].version)
+      self->offers[number] = (NamesOffer){ holder, version };
+}
+
+/* Turns to the other copies.  @holder keeps its own until it has offered them again. */
+static void
+fetch_elsewhere (NamesSnl *self, guint16 holder)
+{
+  g_clear_pointer (&self->copies[holder], g_variant_unref);
+  snl_reenrol (self, holder);
+  for (guint other = 1; other <= self->station->network->size; other++)
+    weigh_copies (self, other);
+  fetch_missing (self);
+}
+
+static void
 fetch_answered (const RpcReply *reply, gpointer data)
 {
   NamesSnl *self = data;
@@ -350,9 +379,8 @@ fetch_answered (const RpcReply *reply, gpointer data)
       backup_copy_segment (self->backup, number);
       resolve_rivals (self, number, NULL);
     }
-  /* It offers its copies again before it drops them. */
   if (reply->status != CS_OK)
-    snl_reenrol (self, network_station (station->network, reply->node));
+    fetch_elsewhere (self, network_station (station->network, reply->node));
   self->fetching--;
   finish_collecting (self);
 }
@@ -395,17 +423,12 @@ serve_fetch (RpcRequest *request, GVariant *arguments, gpointer data)
 static void
 take_offers (NamesSnl *self, guint16 holder, GVariant *arguments)
 {
-  g_autoptr (GVariantIter) copies = NULL;
-  guint16 number;
-  gint64 version;
-
-  g_variant_get_child (arguments, 3, "a(qx)", &copies);
-  while (g_variant_iter_next (copies, "(qx)", &number, &version))
-    if (number <= self->station->network->size && version > self->offers[number].version)
-      self->offers[number] = (NamesOffer){ holder, version };
+  g_clear_pointer (&self->copies[holder], g_variant_unref);
+  self->copies[holder] = g_variant_get_child_value (arguments, 3);
+  weigh_copies (self, holder);
   if (self->collecting == 0)
     fetch_missing (self);
-  if (g_variant_iter_n_children (copies) > 0)
+  if (g_variant_n_children (self->copies[holder]) > 0)
     snl_announce_soon (self);
 }
 

@@ -115,6 +115,27 @@ def test_an_old_copy_of_the_bdr_does_not_bring_a_name_back(tmp_path, again):
     expect(tmp_path, REGISTERED + script)
 
 
+def test_a_new_snl_turns_to_another_copy_if_the_first_cannot_be_fetched(tmp_path):
+    """PUC:4 was the SNL and PUC:3 its backup; PUC:6 wins, and has no BDR."""
+    script = """
+        NETWORK PUC 6
+        CRASH PUC:6
+        CRASH PUC:5
+        PUC:1 ADINOME PUC/a -> 0
+        RESTART PUC:5
+        RESTART PUC:6
+        WAIT 2min
+        CRASH PUC:1
+        WAIT 1min
+        RESTART PUC:4
+        WAIT 20min
+        PUC:2 VERNOME PUC/a -> 0 PUC:1
+    """
+    events = select(read_trace(Replay(tmp_path, script).trace), node=6, event="TRANSMIT")
+    fetch = next(event for event in events if event["label"].startswith("FETCH"))
+    expect(tmp_path, script, "--fault", f"crash node={fetch['peer']} at={fetch['t']}us")
+
+
 def test_a_move_overrules_a_removal_on_the_other_side(tmp_path):
     script = """
         PARTITION 5min PUC:3
