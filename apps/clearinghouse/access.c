@@ -24,7 +24,7 @@ sign (const ChSite *site, const char *text, gsize size, guint8 mac[DIGEST_SIZE])
 
 gboolean
 ticket_issue (ChSite *site, const ChReplica *replica, const ChObject *user, const char *hash,
-              gint64 client_time, GString *ticket)
+              gint64 refused_at, GString *ticket)
 {
   g_auto (ChCell) cell = cells_get (replica, CELL_PROPERTY, user->id, PROPERTY_PASSWORD, NULL);
   guint8 mac[DIGEST_SIZE];
@@ -33,8 +33,8 @@ ticket_issue (ChSite *site, const ChReplica *replica, const ChObject *user, cons
       || !same_secret (hash, cell.data.data, cell.data.size))
     return FALSE;
 
-  /* The client has the time of the server that found its last ticket expired. */
-  clock_observe (&site->clock, client_time);
+  /* A server whose clock is far ahead would find every new ticket expired. */
+  clock_observe (&site->clock, refused_at);
 
   const ChTicketBody body = { GINT64_TO_LE (clock_now (&site->clock) + TICKET_LIFE),
                               GINT64_TO_LE (user->id), GINT64_TO_LE (cell.time) };

@@ -7,9 +7,10 @@
 #include "apps/clearinghouse/password.h"
 #include "apps/clearinghouse/site.h"
 
-/* Appends a ticket to @ticket if @hash, which may be NULL, is the one stored for @user. */
+/* Appends a ticket to @ticket if @hash, which may be NULL, is the one stored for @user.
+ * @refused_at is the time of the server that refused the user's last ticket, or 0. */
 gboolean ticket_issue (ChSite *site, const ChReplica *replica, const ChObject *user,
-                       const char *hash, gint64 client_time, GString *ticket);
+                       const char *hash, gint64 refused_at, GString *ticket);
 
 /* Returns: (transfer full) (nullable): the user of a ticket that is genuine and in date.  In the
  * user's own domain, it also ends with the password it was given for. */

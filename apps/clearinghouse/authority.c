@@ -50,12 +50,15 @@ register_server (ChCall *call, const char *domain, guint16 node, const char *own
     {
       const ChPlacement *placement = site_placement (call->site, domain);
 
-      if (placement == NULL || nodes_find (placement->nodes, node) >= 0
-          || (call->request->flags & REQUEST_NEW_DOMAIN))
+      if (placement == NULL || (call->request->flags & REQUEST_NEW_DOMAIN))
         return CH_EXISTS;
-      /* It has the data, and must rank before the new server. */
-      if (placement->unlisted != NULL)
+
+      const gboolean serves = nodes_find (placement->nodes, node) >= 0;
+      if (serves && placement->unlisted == NULL)
+        return CH_EXISTS;
+      if (!serves && placement->unlisted != NULL)
         {
+          /* It has the data, and must rank before the new server. */
           update_set_member (call->update, entry.id, PROPERTY_SERVERS, placement->unlisted, TRUE);
           call->update->time++;
         }
@@ -148,6 +151,10 @@ op_remove_server (ChCall *call)
 static gboolean
 is_in_service (const ChCall *call)
 {
+  for (GTreeNode *n = g_tree_node_first (call->site->placements); n != NULL;
+       n = g_tree_node_next (n))
+    if (g_strcmp0 (((const ChPlacement *) g_tree_node_value (n))->unlisted, call->object.name) == 0)
+      return TRUE;
   return store_integer (call->replica.store,
                         "SELECT 1 FROM cell WHERE domain = ? AND " IS_MEMBER " AND number != 0"
                         " AND key = '" PROPERTY_SERVERS "' AND member = ?",

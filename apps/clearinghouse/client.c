@@ -82,13 +82,14 @@ login_request (const char *user, const char *password)
   return (ChRequest){ OP_LOGIN, .name = user, .data = span_of_text (password) };
 }
 
+/* @refused_at is the time of the server that found the last ticket expired, or 0. */
 static ChStatus
-fetch_ticket (ChClient *self, CsTime deadline)
+fetch_ticket (ChClient *self, gint64 refused_at, CsTime deadline)
 {
   ChRequest request = login_request (self->user, self->password);
   g_auto (ChReply) reply = reply_new ();
 
-  request.time = clock_now (router_clock (self->router));
+  request.time = refused_at;
 
   ChStatus status
       = public_status (router_send (self->router, &request, CH_ANY_NODE, deadline, &reply));
@@ -109,7 +110,7 @@ ch_login (ChClient *client, const char *user, const char *password)
   client->user = g_strdup (user);
   client->password = g_strdup (password);
   client->ticket = g_string_new (NULL);
-  status = fetch_ticket (client, client_deadline (client));
+  status = fetch_ticket (client, 0, client_deadline (client));
   if (status != CH_OK)
     ch_logout (client);
   return status;
@@ -177,7 +178,7 @@ client_request_at (ChClient *self, guint16 node, ChRequest request, ChReply *rep
   int status = send_signed (self, node, &request, deadline, reply);
   if (status == REPLY_LOGIN_AGAIN && self->user != NULL)
     {
-      status = fetch_ticket (self, deadline);
+      status = fetch_ticket (self, reply->time, deadline);
       if (status == CH_OK)
         status = send_signed (self, node, &request, deadline, reply);
       else if (status == CH_BAD_PASSWORD)

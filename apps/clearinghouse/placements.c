@@ -100,23 +100,22 @@ read_servers (ChPlacements *self, const ChReplica *registry, gint64 object, gboo
 static void
 keep_last_server (ChPlacement *placement, const ChReplica *registry, gint64 object)
 {
-  g_autoptr (GVariant) row
-      = store_row (registry->store, "(sb)",
-                   "SELECT member, number FROM cell WHERE domain = ? AND " IS_MEMBER
-                   " AND object = ? AND key = '" PROPERTY_SERVERS "'"
-                   " ORDER BY number DESC, time DESC, member DESC LIMIT 1",
-                   "(sx)", registry->domain, object);
-  gboolean listed;
-  const char *name;
+  g_auto (GStrv) names = store_texts (registry->store,
+                                      "SELECT member FROM cell WHERE domain = ? AND " IS_MEMBER
+                                      " AND object = ? AND key = '" PROPERTY_SERVERS "'"
+                                      " ORDER BY time DESC, member DESC",
+                                      "(sx)", registry->domain, object);
 
-  g_variant_get (row, "(&sb)", &name, &listed);
+  for (GStrv name = names; *name != NULL && placement->unlisted == NULL; name++)
+    {
+      const guint16 node = registry_node_of (registry, *name);
 
-  const guint16 node = registry_node_of (registry, name);
-  if (listed || node == 0)
-    return;
-  placement->unlisted = g_strdup (name);
-  g_array_append_val (placement->nodes, node);
-  g_array_remove_index (placement->former, nodes_find (placement->former, node));
+      if (node == 0)
+        continue;
+      placement->unlisted = g_strdup (*name);
+      g_array_append_val (placement->nodes, node);
+      g_array_remove_index (placement->former, nodes_find (placement->former, node));
+    }
 }
 
 static ChPlacement *

@@ -8,8 +8,8 @@ typedef struct
   char *domain;
   GArray *nodes;  /* guint16, longest-serving first: that one is the naming authority */
   GArray *former; /* guint16: servers that were removed, and still have their name */
-  /* If replicas that could not reach each other have removed all its servers: the name of the one
-   * that was removed last, which is in `nodes` all the same.  Otherwise NULL. */
+  /* If replicas that could not reach each other have removed all its servers: the name of the last
+   * of the former ones, which is in `nodes` instead.  Otherwise NULL. */
   char *unlisted;
   char *owner; /* or NULL */
 } ChPlacement;

@@ -88,9 +88,27 @@ def test_a_server_whose_clock_is_far_ahead_takes_a_fresh_ticket(tmp_path):
     check(tmp_path, BASE + "WAIT 100s\nADDNAME b@d@o", "--fault", "skew node=4 by=2h at=50s")
 
 
+def test_a_clients_clock_does_not_lengthen_its_ticket(tmp_path):
+    transcript = """
+        ADDSERVER se@o@servidor 6 e@o
+        ADDUSER u@e@o secret
+        GRANT e@o ADMIN u@e@o
+        GRANT d@o READ u@e@o
+        REVOKE d@o READ *
+        WAIT 10min
+        CLIENT 2
+        LOGIN u@e@o secret
+        REMOVENAME u@e@o
+        WAIT 2h
+        CHECKNAME a@d@o -> BAD_PASSWORD
+    """
+    check(tmp_path, BASE + transcript, "--fault", "skew node=1 by=240h at=5min")
+
+
+@pytest.mark.parametrize("lists_itself", [False, True])
 @pytest.mark.parametrize("domain", ["servidor@servidor", "o@servidor"])
-def test_a_domain_keeps_a_server_when_two_replicas_remove_each_other(tmp_path, domain):
-    first = "central" if domain == "servidor@servidor" else "so"
+def test_a_domain_keeps_a_server_when_all_are_removed(tmp_path, domain, lists_itself):
+    first, node = ("central", 2) if domain == "servidor@servidor" else ("so", 4)
     servers = f"{first}@servidor@servidor third@servidor@servidor"
     transcript = f"""
         ADDSERVER second@servidor@servidor 3 servidor@servidor
@@ -108,6 +126,8 @@ def test_a_domain_keeps_a_server_when_two_replicas_remove_each_other(tmp_path, d
         VIA ANY
         {ADMIN}
         CHECKNAME kept@{domain} -> OK kept@{domain}
+        REMOVENAME {first}@servidor@servidor -> RESERVED
+        {f"ADDSERVER {first}@servidor@servidor {node} {domain}" * lists_itself}
         ADDSERVER third@servidor@servidor 5 {domain}
         LISTMEMBERS {domain.split("@")[0]}@servidor@servidor servidores -> OK {servers}
         VIA 5
