@@ -54,10 +54,12 @@ def reproduce(directory, scenario, *rules, seed=1, status=0):
 
 @pytest.mark.parametrize("rule", EVERY_KIND)
 def test_each_kind_is_reproduced(tmp_path, rule):
-    for seed in range(2, 2 + effort(1, 1, 20)):
-        run = reproduce(tmp_path, SCENARIO, rule, seed=seed)
-        assert run.faults(rule.split()[0])
-        assert "never fired" not in run.stderr
+    seeds = range(2, 2 + effort(1, 1, 20))
+    runs = [reproduce(tmp_path, SCENARIO, rule, seed=seed) for seed in seeds]
+    assert not any("never fired" in run.stderr for run in runs)
+    struck = [bool(run.faults(rule.split()[0])) for run in runs]
+    # A run this short may fall between two bursts.
+    assert sum(struck) > len(runs) / 2 if "burst" in rule else all(struck)
 
 
 @pytest.mark.parametrize("seed", range(1, 1 + effort(1, 6, 200)))
