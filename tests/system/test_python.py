@@ -184,6 +184,11 @@ def test_an_exception_in_a_thread_fails_the_run(tmp_path, step, status):
     assert ("ZeroDivisionError" in run(tmp_path, status=status, a=script).stderr) == status
 
 
+def test_an_exception_in_a_thread_fails_the_run_with_the_output_closed(tmp_path):
+    script = "import sys, threading\nsys.stdout.close()\n"
+    run(tmp_path, status=1, a=script + "threading.Thread(target=lambda: 1 / 0).start()")
+
+
 def test_an_error_can_be_copied():
     copied = "import copy\ne = copy.copy(porel.Lost(porel.Status.LOST, 'gone', 7))\n"
     assert python(copied + "print((type(e).__name__, str(e), e.cno))") == (

@@ -122,8 +122,7 @@ def _exit_on_exception(raised: "threading.ExceptHookArgs") -> None:
     if issubclass(raised.exc_type, SystemExit):
         return
     traceback.print_exception(raised.exc_value)
-    sys.stdout.flush()
-    sys.stderr.flush()
+    _library.flush_output()
     os._exit(1)
 
 

@@ -110,6 +110,12 @@ def declare_sites() -> None:
         _call("cs_sometimes", os.fsencode(f"python: {description}"), False)
 
 
+def flush_output() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if stream is not None and not stream.closed:
+            stream.flush()
+
+
 def call(name: str, *arguments: Any) -> Any:
     declare_sites()
     return _call(name, *arguments)
@@ -121,9 +127,7 @@ def _call(name: str, *arguments: Any) -> Any:
     function = getattr(_library, name)
     if function.argtypes is None:
         function.restype, *function.argtypes = PROTOTYPES[name]
-    for stream in (sys.stdout, sys.stderr):
-        if stream is not None and not stream.closed:
-            stream.flush()
+    flush_output()
     return function(*arguments)
 
 
