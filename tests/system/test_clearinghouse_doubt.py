@@ -3,13 +3,10 @@
 import json
 
 import pytest
+from overlay import faults
 from transcripts import ADMIN, FOUNDED, SMALL, check
 
 BASE = SMALL + "ADDNAME a@d@o\nADDVALUE a@d@o p 0\nSYNC\n"
-
-
-def faults(*rules):
-    return [word for rule in rules for word in ("--fault", rule)]
 
 
 def end_of(folder, transcript, *flags):

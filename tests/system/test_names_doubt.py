@@ -4,6 +4,7 @@ import random
 
 import pytest
 from harness import effort, read_trace, select
+from overlay import faults
 from snpuc import Replay, expect
 from test_names_seeds import PUC, answer, entries
 
@@ -56,7 +57,7 @@ def test_a_move_is_not_acknowledged_while_its_target_may_yet_carry_it_out(tmp_pa
         PUC:1 VERNOME PUC/a -> 0 PUC:2
     """
     rules = [f"pause node=3 at={time} for=100s", "partition nodes=3 at=13s for=90s"]
-    expect(tmp_path, REGISTERED + script, *(word for rule in rules for word in ("--fault", rule)))
+    expect(tmp_path, REGISTERED + script, *faults(*rules))
 
 
 def test_two_attempts_at_a_move_are_not_under_way_together(tmp_path):
@@ -179,7 +180,7 @@ def test_a_refused_update_has_no_effect_and_an_accepted_one_lasts(tmp_path, firs
         script += f"{update}\n{update}\nWAIT 1500s\nPUC:1 ENUNOME 2"
         # Without faults, a move is under way from 11.6 s to 12.8 s.
         times = [chance.uniform(11.5, 13), chance.uniform(11.5, 13), chance.uniform(13, 70)]
-        flags = [word for time in times for word in ("--fault", strike(chance, time))]
+        flags = faults(*(strike(chance, time) for time in times))
         print("porel names", tmp_path / "in.txt", *map(repr, flags))
         _, *codes, listing = Replay(tmp_path, script, *flags).answers
         codes = [code for code, in codes]
